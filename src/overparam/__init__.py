@@ -1,0 +1,45 @@
+"""Double descent, bias and variance: exact theory, and a fast experiment that checks it."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from overparam.errors import InputError as InputError
+    from overparam.plots.figure import plot as plot
+    from overparam.problem.activations import Activation as Activation
+    from overparam.problem.data import Data as Data
+    from overparam.problem.grid import geomspace as geomspace
+    from overparam.problem.students import Linear as Linear
+    from overparam.problem.students import RandomFeatures as RandomFeatures
+    from overparam.problem.teacher import Teacher as Teacher
+    from overparam.verbs.fit import fit as fit
+    from overparam.verbs.measure import measure as measure
+    from overparam.verbs.theory import theory as theory
+
+# Names load on first use, so that `--help` and worker processes import only what they need.
+_MODULES = {
+    "Activation": "problem.activations",
+    "Data": "problem.data",
+    "InputError": "errors",
+    "Linear": "problem.students",
+    "RandomFeatures": "problem.students",
+    "Teacher": "problem.teacher",
+    "fit": "verbs.fit",
+    "geomspace": "problem.grid",
+    "measure": "verbs.measure",
+    "plot": "plots.figure",
+    "theory": "verbs.theory",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'overparam' has no attribute {name!r}")
+    return getattr(import_module(f"overparam.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""The theory: errors in the limit where samples, features and width grow together."""

@@ -1,0 +1,39 @@
+"""The ridge of least test error, at every grid point at once."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from overparam.asymptotics.solver import ConvergenceError
+from overparam.numerics import Array
+
+ENDLESS_RIDGE = 1e100
+"""Stands for an infinite ridge, which is best when there is nothing to learn."""
+
+
+def best_ridge(test: Callable[[Array, Array], Array], points: int) -> Array:
+    """`test(ridges, indices)` is the test error of those points at those ridges."""
+    from scipy.optimize.elementwise import find_minimum
+
+    everywhere = np.arange(points)
+    logs = np.log(10) * np.arange(-16.0, 21.0)
+    least, position = np.full(points, np.inf), np.zeros(points, int)
+    for i, log in enumerate(logs):
+        errors = test(np.full(points, np.exp(log)), everywhere)
+        position, least = np.where(errors < least, i, position), np.minimum(errors, least)
+    best = np.exp(logs[position])
+    if len(inner := np.flatnonzero((position > 0) & (position < len(logs) - 1))):
+        found = find_minimum(
+            lambda log, indices: test(np.exp(log), indices.astype(int)),
+            tuple(logs[position[inner] + shift] for shift in (-1, 0, 1)),
+            args=(inner,),
+            tolerances={"xatol": 1e-9, "xrtol": 0.0, "frtol": 1e-16},
+        )
+        # Status −1 is a bracket that is flat to rounding error, where the point in hand is as good as any.
+        if not np.isin(found.status, (0, -1)).all():
+            raise ConvergenceError("The search for the best ridge did not converge.")
+        best[inner] = np.where(found.success, np.exp(found.x), best[inner])
+        least[inner] = np.where(found.success, found.f_x, least[inner])
+    for edge in (ENDLESS_RIDGE, 0.0):
+        best[test(np.full(points, edge), everywhere) <= least * (1 + 1e-14)] = edge
+    return best

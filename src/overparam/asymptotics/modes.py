@@ -1,0 +1,157 @@
+"""A problem as the theory sees it: modes with eigenvalues ηᵢ and label powers vᵢ, and a tail of tiny modes.
+
+Every array here holds one value for each grid point, or is a scalar that stands for them all.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+
+from overparam.numerics import Array
+
+
+class PerPoint:
+    """A dataclass whose one-dimensional arrays run over grid points."""
+
+    def __getitem__(self, index: Any) -> Self:
+        changes = {}
+        for field in fields(self):  # type: ignore[arg-type]
+            value = getattr(self, field.name)
+            if isinstance(value, PerPoint) or getattr(value, "ndim", 0) == 1:
+                changes[field.name] = value[index]
+        return replace(self, **changes)  # type: ignore[type-var]
+
+
+@dataclass(frozen=True)
+class Shares:
+    """Means over the modes, with κᵢ = 1/(1 + Tηᵢ) the share of a mode that is not learned."""
+
+    unlearned: Array  # κ
+    learned: Array  # 1 − κ
+    changing: Array  # κ(1 − κ)
+
+
+@dataclass(frozen=True)
+class Powers:
+    """What the errors need besides `Shares`. Label powers are for unit signal."""
+
+    learned_square: Array  # the mean of (1 − κ)²
+    unlearned_square: Array  # Σvκ²
+    changing: Array  # Σvκ(1 − κ)
+
+
+class Modes(PerPoint, ABC):
+    count: Any  # how many modes have η > 0
+    mean_eigenvalue: Any
+    unseen_power: Any  # label power in columns that the student does not see
+    idle_power: Any  # label power in columns that it sees but cannot use: η = 0
+
+    cost: int = 1
+    """How many numbers one point takes."""
+
+    @abstractmethod
+    def shares(self, T: Array) -> Shares: ...
+
+    @abstractmethod
+    def powers(self, T: Array, shares: Shares) -> Powers: ...
+
+    @abstractmethod
+    def inverse_sums(self) -> tuple[Array, Array]:
+        """Σ1/ηᵢ and Σvᵢ/ηᵢ, which rule the limit T → ∞."""
+
+
+@dataclass(frozen=True)
+class EqualModes(Modes):
+    """`count` modes that share one eigenvalue, and `power` between them."""
+
+    count: Any
+    mean_eigenvalue: Any
+    power: Any
+    unseen_power: Any
+    idle_power: Any = 0.0
+
+    def shares(self, T: Array) -> Shares:
+        ratio = T * self.mean_eigenvalue
+        unlearned = 1 / (1 + ratio)
+        learned = ratio * unlearned
+        return Shares(unlearned, learned, learned * unlearned)
+
+    def powers(self, T: Array, shares: Shares) -> Powers:
+        return Powers(shares.learned**2, self.power * shares.unlearned**2, self.power * shares.changing)
+
+    def inverse_sums(self) -> tuple[Array, Array]:
+        return self.count / self.mean_eigenvalue, self.power / self.mean_eigenvalue
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """Eigenvalues and label powers, mode by mode."""
+
+    eigenvalues: Array
+    powers: Array
+
+
+@dataclass(frozen=True)
+class LeadingModes(Modes):
+    """The first `count` modes of a spectrum. A fractional count takes that much of the last one."""
+
+    spectrum: Spectrum
+    count: Any
+    mean_eigenvalue: Any
+    unseen_power: Any
+    idle_power: Any = 0.0
+
+    @classmethod
+    def of(cls, spectrum: Spectrum, count: Any) -> "LeadingModes":
+        steps = np.arange(len(spectrum.eigenvalues) + 1)
+        trace = np.interp(count, steps, np.r_[0, np.cumsum(spectrum.eigenvalues)])
+        unseen = np.interp(count, steps, np.r_[np.cumsum(spectrum.powers[::-1])[::-1], 0])
+        return cls(spectrum, count, trace / np.maximum(count, 1e-300), unseen)
+
+    @property
+    def cost(self) -> int:  # type: ignore[override]
+        return len(self.spectrum.eigenvalues)
+
+    @property
+    def _seen(self) -> Array:
+        return np.clip(np.asarray(self.count)[..., None] - np.arange(self.cost), 0, 1)
+
+    def _by_mode(self, T: Array) -> Shares:
+        return EqualModes(1, self.spectrum.eigenvalues, 1, 0).shares(T[:, None])
+
+    def _mean(self, *values: Array) -> list[Array]:
+        weights = self._seen / np.maximum(self.count, 1e-300)[..., None]
+        return [np.vecdot(weights, value) for value in values]
+
+    def shares(self, T: Array) -> Shares:
+        each = self._by_mode(T)
+        return Shares(*self._mean(each.unlearned, each.learned, each.changing))
+
+    def powers(self, T: Array, shares: Shares) -> Powers:
+        each, seen = self._by_mode(T), self._seen * self.spectrum.powers
+        return Powers(*self._mean(each.learned**2), np.vecdot(seen, each.unlearned**2), np.vecdot(seen, each.changing))
+
+    def inverse_sums(self) -> tuple[Array, Array]:
+        inverses = self._seen / self.spectrum.eigenvalues
+        return inverses.sum(axis=-1), inverses @ self.spectrum.powers
+
+
+@dataclass(frozen=True)
+class Problem(PerPoint):
+    """Everything that the equation and the errors depend on."""
+
+    modes: Modes
+    tail: float  # τ, the summed eigenvalues of very many tiny modes
+    samples: Any
+    width: Any  # Np in the equation: infinite unless the features are a random projection of the modes
+    ridge: Any
+    signal: Any
+    nonlinear_power: float  # of the labels, for unit signal
+    noise: Any
+
+    @property
+    def unlearnable(self) -> Any:
+        """U: the label power that no amount of data would let the student learn."""
+        return self.signal * (self.nonlinear_power + self.modes.unseen_power + self.modes.idle_power)

@@ -1,0 +1,97 @@
+"""The one equation of the theory, χ·r = λT/M, solved for T at every grid point at once.
+
+D(T) = Σ(1 − κᵢ) + Tτ counts the degrees of freedom that the fit uses; χ = 1 − D/M and r = 1 − D/Np are the
+shares of the samples and of the features that it leaves unused. With n = min(M, Np) and q = n/max(M, Np), the
+smaller share s = 1 − D/n obeys s(1 − q + qs) = λT/M. So T is the root of D(T)/n + s(T) − 1. That function is
+concave and rising, so Newton's method climbs to the root from any point below it.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from overparam.asymptotics.modes import PerPoint, Problem, Shares
+from overparam.numerics import Array
+
+_TOLERANCE = 1e-13
+_MOST_STEPS = 1000  # far from the root a step may only double T, and 2¹⁰⁰⁰ spans the floating-point numbers
+
+
+class ConvergenceError(ArithmeticError):
+    """A solver did not reach its root. No number is returned."""
+
+
+@dataclass(frozen=True)
+class Root:
+    T: Array
+    shares: Shares
+    chi: Array
+    r: Array
+
+
+@dataclass(frozen=True)
+class _Equation(PerPoint):
+    problem: Problem
+    limit: Any  # n
+    ratio: Any  # q
+    gap: Any  # 1 − q
+    load: Any  # λ/M
+    excess: Any  # (modes − n)/n
+    tail: Any  # τ/n
+
+    @classmethod
+    def of(cls, problem: Problem) -> "_Equation":
+        limit = np.minimum(problem.samples, problem.width)
+        larger = np.minimum(np.maximum(problem.samples, problem.width), 1e300)
+        load, excess = problem.ridge / problem.samples, (problem.modes.count - limit) / limit
+        return cls(problem, limit, limit / larger, (larger - limit) / larger, load, excess, problem.tail / limit)
+
+    def unused(self, T: Array) -> tuple[Array, Array]:
+        """s and T·ds/dT."""
+        product = self.load * T
+        root = np.sqrt(self.gap**2 + 4 * self.ratio * product) + 1e-300
+        return 2 * product / (self.gap + root), product / root
+
+    def start(self) -> Array:
+        """A point below the root. Equal eigenvalues overstate D, and a tangent overstates s."""
+        T = self._with_linear_share(0.0, self.load)
+        share, slope = self.unused(T)
+        return self._with_linear_share(share - slope, slope / T)
+
+    def _with_linear_share(self, offset: Any, slope: Any) -> Array:
+        """The root if all modes had the mean eigenvalue, and s were offset + slope·T: a quadratic."""
+        eigenvalue, target, rate = self.problem.modes.mean_eigenvalue, 1 - offset, self.tail + slope
+        linear = rate + (self.excess + offset) * eigenvalue
+        both = np.abs(linear) + np.sqrt(linear**2 + 4 * rate * eigenvalue * target)
+        with np.errstate(divide="ignore"):
+            return np.where(linear >= 0, 2 * target / both, both / (2 * rate * eigenvalue))
+
+    def climb(self, T: Array, steps: int = _MOST_STEPS) -> Root:
+        modes = self.problem.modes
+        for left in reversed(range(steps)):
+            shares, (share, slope), tail = modes.shares(T), self.unused(T), self.tail * T
+            # D/n − 1, in a form that loses no digits whether the modes are hardly learned or all but used up.
+            shortfall = shares.unlearned - self.excess * shares.learned - tail - share
+            step = shortfall / ((1 + self.excess) * shares.changing + tail + slope)
+            moving = ~((step <= _TOLERANCE) & (step > -1e-10))  # a small step down is rounding error
+            if not (count := np.count_nonzero(moving)):
+                other = self.gap + self.ratio * share
+                narrow = self.problem.width < self.problem.samples
+                return Root(T, shares, np.where(narrow, other, share), np.where(narrow, share, other))
+            T = T + T * step
+            if count < len(T) // 8:
+                T[moving] = self[moving].climb(T[moving], left).T
+        raise ConvergenceError("The theory's equation did not converge at these sizes.")
+
+
+def is_saturated(problem: Problem) -> Array:
+    """Where T = ∞: there is no ridge and no tail, and the modes are too few to use up samples or features."""
+    few = problem.modes.count <= np.minimum(problem.samples, problem.width)
+    return (problem.ridge == 0) & (problem.tail == 0) & few
+
+
+def solve(problem: Problem, points: int) -> Root:
+    """The root at each of `points` points, none of them saturated."""
+    equation = _Equation.of(problem)
+    return equation.climb(np.broadcast_to(equation.start(), points))

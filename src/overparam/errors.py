@@ -1,0 +1,26 @@
+"""The errors that a user can mend, and the checks that several layers share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from numbers import Real
+from typing import Any
+
+
+class InputError(ValueError):
+    """An argument or a file that cannot be used. The message says what would work."""
+
+
+def unknown(argument: str, given: object, known: Iterable[object]) -> InputError:
+    """The error for a name that is not among the `known` ones."""
+    names = [str(name) for name in known]
+    listed = ", ".join(map(repr, names[:30])) + (f" and {len(names) - 30:,} more" if len(names) > 30 else "")
+    close = get_close_matches(str(given), names, n=1)
+    hint = f" Did you mean {close[0]!r}?" if close else ""
+    return InputError(f"{argument}={given!r} is not known.{hint} Choose from {listed}.")
+
+
+def whole_number(argument: str, given: Any, least: int) -> int:
+    """`given` as an int, if it is a whole number of at least `least`."""
+    if isinstance(given, bool) or not isinstance(given, Real) or given % 1 != 0 or given < least:
+        raise InputError(f"{argument}={given!r}, but it must be a whole number of at least {least}.")
+    return int(given)  # type: ignore[call-overload]

@@ -1,0 +1,41 @@
+"""What one round is made of: independent training sets that share a test set."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from overparam.numerics import Array
+from overparam.problem.streams import Stream
+
+
+@dataclass(frozen=True)
+class Sample:
+    inputs: Array  # (rows, features)
+    labels: Array  # (columns, rows)
+    blocks: Array | None = None  # on a table, the block of the table that each row comes from
+
+
+@dataclass(frozen=True)
+class Draw:
+    """The columns of labels are separate problems on the same inputs, or a table's outputs.
+
+    `parts` (columns, 2) averages over those that carry the signal, and over those that are pure noise.
+    """
+
+    train: list[Sample]
+    test: Sample
+    parts: Array
+
+
+class Sampler(Protocol):
+    """A source of rounds at one size."""
+
+    samples: int
+    features: int
+    sets: int  # training sets a round
+    tests: int  # test rows a round
+    columns: int
+    sphere: bool
+    joint: bool  # whether the columns are outputs of one problem, which share a ridge
+    classes: bool  # whether they are one-hot class labels
+
+    def draw(self, stream: Stream) -> Draw: ...

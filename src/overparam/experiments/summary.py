@@ -1,0 +1,56 @@
+"""From the sums over rounds to a result's variables, standard errors and status."""
+
+import numpy as np
+
+from overparam.experiments.estimates import NORM_SPREAD
+from overparam.experiments.experiment import Experiment
+from overparam.experiments.stopping import Stopping, distance_from_threshold
+from overparam.experiments.table_luck import table_variances
+from overparam.experiments.tally import Tally
+from overparam.numerics import Array
+from overparam.problem.grid import BEST
+from overparam.problem.results import Status
+from overparam.problem.splits import Splitter
+
+
+def summarise(experiment: Experiment, tally: Tally, table: Splitter | None, with_ridge: bool) -> dict[str, Array]:
+    """Each estimate with its standard errors. `table` is the table that the rounds came from, if any."""
+    means = dict(tally.means)
+    errors = {name: tally.standard_error(name) for name in means}
+    spreads = {name: tally.spread(name) for name in means}
+    if with_ridge:
+        chosen = np.flatnonzero(experiment.ridges == BEST)
+        columns = np.zeros((3, len(tally.rounds)))
+        columns[0] = experiment.ridges
+        if len(chosen):
+            columns[:, chosen] = tally.chosen_ridges(chosen)
+        means["best_ridge"], errors["best_ridge"], spreads["best_ridge"] = columns
+    if table is None:
+        return {**means, **{f"{name}_se": error for name, error in errors.items()}, "rounds": tally.rounds}
+
+    # Where rows have no shares of their own, Hoeffding's bound serves: samples/rows of one fit's variance.
+    used = experiment.sampler.samples / table.rows
+    luck = {name: spread**2 * used / (1 - used) for name, spread in spreads.items()}
+    if NORM_SPREAD in means:
+        luck["weight_norm2"] = used * means.pop(NORM_SPREAD)
+    luck |= table_variances(means, tally.mean_shares(), int(table.groups.max()) + 1)
+    missing = np.full(len(tally.rounds), np.nan)
+    names = list(dict.fromkeys(["train", "test", "bias2_plus_noise", "variance", *means]))
+    return {
+        **{name: means.get(name, missing) for name in names},
+        **{f"{name}_se": np.sqrt(errors[name] ** 2 + luck[name]) if name in means else missing for name in names},
+        **{f"{name}_mc_se": errors.get(name, missing) for name in names},
+        "rounds": tally.rounds,
+    }
+
+
+def judge(experiment: Experiment, tally: Tally, stopping: Stopping) -> Array:
+    """Each point's `Status`."""
+    status = np.full(len(tally.rounds), Status.ok)
+    imprecise = stopping.rounds_needed(tally) > tally.rounds
+    if stopping.rounds is None:
+        status[imprecise & (tally.rounds >= stopping.most_rounds(experiment))] = Status.capped
+    status[(distance_from_threshold(experiment) <= 7) | (imprecise & tally.one_round_rules())] = Status.heavy_tailed
+    if experiment.sampler.sets == 1:
+        status = np.maximum(status, Status.no_disjoint_sets)
+    return status

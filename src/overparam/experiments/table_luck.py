@@ -1,0 +1,48 @@
+"""The part of a standard error that comes from which rows the table happens to hold. No round shrinks it.
+
+The table is cut into fixed blocks, with groups kept whole. The spread of a block's contribution to an error
+gives the variance of that error over fresh tables. Even and odd rounds are summed apart, and their product
+taken, so that the rounds' own noise drops out.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from overparam.numerics import Array
+
+BLOCKS = 256
+
+
+def assign_blocks(groups: Array) -> Array:
+    return (np.random.default_rng(0).permutation(groups.max() + 1) % BLOCKS)[groups]
+
+
+def block_shares(values: Array, blocks: Array) -> Array:
+    """How far each block's rows pull the mean of `values` (ridges, rows), as (ridges, blocks)."""
+    deviations = (values - values.mean(axis=1, keepdims=True)) / values.shape[1]
+    return np.array([np.bincount(blocks, row, BLOCKS) for row in deviations])
+
+
+def table_variances(means: Mapping[str, Array], shares: Mapping[str, Array], groups: int) -> dict[str, Array]:
+    """Each error's variance over tables, from its mean block shares (2 halves, points, blocks)."""
+    shares = dict(shares)
+    # A row also counts when it is trained on. The variance is proportional to the power that the fit cannot
+    # explain, bias² + noise, so a row moves it by as much, in proportion, as it moves that.
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if "variance" in shares:
+            unexplained = np.maximum(means["bias2_plus_noise"], means["train"])
+            relative = _variance(shares["bias2_plus_noise"]) / unexplained**2
+            # Near the threshold the bias is too noisy to give that proportion; the test error's is then surer.
+            scale = np.sqrt(np.fmin(1, 9 * _variance(shares["test"]) / means["test"] ** 2 / relative))
+            training = shares["bias2_plus_noise"] * np.nan_to_num(scale * means["variance"] / unexplained, posinf=0)[:, None]
+            shares["variance"] = shares["variance"] + training
+        else:  # bias² + noise is at least the training error
+            training = shares["test"] * np.clip(np.nan_to_num(1 - means["train"] / means["test"]), 0, 1)[:, None]
+    shares["test"] = shares["test"] + training
+    blocks = min(BLOCKS, groups)
+    return {name: _variance(halves) * blocks / (blocks - 1) for name, halves in shares.items()}
+
+
+def _variance(halves: Array) -> Array:
+    return np.maximum(np.vecdot(halves[0], halves[1]), 0)

@@ -1,0 +1,11 @@
+"""Kernels and the one ridge solver, in float64.
+
+Arrays keep the rows of a data set on their last axis: features are (width, rows) and labels are
+(columns, rows). A run of features is then contiguous, and BLAS takes it without a copy.
+"""
+
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]

@@ -1,0 +1,65 @@
+"""One training set at one width: fits in the user's units, with the intercept put back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from overparam.numerics import Array
+from overparam.numerics.eigenbasis import Solution, stacked_product
+from overparam.numerics.intercept import from_contrasts, to_contrasts
+from overparam.numerics.leave_one_out import LeaveOneOut
+from overparam.numerics.ridge import Dual, RidgeSystem
+
+
+@dataclass(frozen=True)
+class Fits:
+    """Fits to several columns of labels at several ridges. Every array starts with (ridges, columns)."""
+
+    predictions: Array
+    residuals: Array
+    weight_norm2: Array
+    ridges: Array
+    solution: Solution
+
+
+@dataclass(frozen=True)
+class Regression:
+    """A ridge problem whose Gram matrix is `unit` times the true one, so that widths can share it."""
+
+    system: RidgeSystem
+    unit: float
+    on_test: Callable[[Array, bool], Array]  # from coefficients, and whether they are dual
+    label_means: Array | None  # (columns, 1), with an intercept
+
+    def fit(self, ridges: Array) -> Fits:
+        return self._complete(self.system.solve(ridges * self.unit), ridges[:, None])
+
+    def fit_best(self, joint: bool) -> Fits:
+        """Fit at the ridge of least leave-one-out error: each column's own, or a `joint` one."""
+        ridges = self.leave_one_out(joint).best_ridge()[None]
+        return self._complete(self.system.eigenbasis().solve(self.system.labels, ridges), ridges / self.unit)
+
+    def leave_one_out(self, joint: bool) -> LeaveOneOut:
+        return LeaveOneOut(self.system.eigenbasis(), self.system.labels, self.label_means is not None, joint)
+
+    def _complete(self, solution: Solution, ridges: Array) -> Fits:
+        predictions, residuals = self.on_test(solution.coefficients, solution.dual), solution.residuals
+        if self.label_means is not None:
+            predictions, residuals = predictions + self.label_means, from_contrasts(residuals)
+        norm2 = solution.weight_norm2 * self.unit
+        return Fits(predictions, residuals, norm2, np.broadcast_to(ridges, norm2.shape), solution)
+
+
+def split_off_means(labels: Array, intercept: bool) -> tuple[Array, Array | None]:
+    """The labels that the solver fits, and the means that an intercept accounts for."""
+    return (to_contrasts(labels), labels.mean(axis=1, keepdims=True)) if intercept else (labels, None)
+
+
+def kernel_regression(kernel: Array, cross: Array, labels: Array, intercept: bool, unit: float) -> Regression:
+    """From the kernel of the training rows, and their `cross` kernel with the test rows."""
+    if intercept:
+        cross = to_contrasts(cross.T - kernel.mean(axis=0)).T
+        kernel = to_contrasts(to_contrasts(kernel).T)
+    labels, means = split_off_means(labels, intercept)
+    return Regression(Dual(kernel.T, labels, None), unit, lambda dual, _: stacked_product(dual, cross), means)

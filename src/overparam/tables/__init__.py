@@ -1,0 +1,1 @@
+"""Reading the files that people keep their tables in."""

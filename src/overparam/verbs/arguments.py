@@ -1,0 +1,48 @@
+"""The checks and the grid that all verbs share."""
+
+from typing import Any
+
+import numpy as np
+
+from overparam.errors import InputError
+from overparam.problem.data import Data
+from overparam.problem.grid import Grid, parse_axis
+from overparam.problem.students import Linear, Student
+from overparam.problem.teacher import Teacher
+
+
+def parse_grid(student: Any, source: Any, samples: Any, features: Any, width: Any, ridge: Any, whole: bool) -> Grid:
+    """The grid of a call. `whole` refuses fractional sizes."""
+    if not isinstance(student, Student):
+        raise InputError(f"student={student!r}, but it must be a student such as Linear() or RandomFeatures('relu').")
+    if isinstance(source, Data):
+        if features is not None:
+            raise InputError(f"features is set by the table, which has {source.features:,}. Leave it out.")
+        samples, features = source.default_samples if samples is None else samples, source.features
+    elif not isinstance(source, Teacher):
+        raise InputError(f"source is a {type(source).__name__}, but it must be a Teacher(...) or a Data(X, y).")
+    axes = {"samples": parse_axis("samples", samples, whole), "features": parse_axis("features", features, whole)}
+    axes["width"] = student.width_axis(width, axes["features"], whole)
+    axes["ridge"] = parse_axis("ridge", ridge)
+    grid = Grid.of(axes | source.axes if isinstance(source, Teacher) else axes)
+    if isinstance(student, Linear) and np.any(beyond := grid["width"] > grid["features"]):
+        wide, narrow = (np.broadcast_to(grid[name], beyond.shape)[beyond][0] for name in ("width", "features"))
+        raise InputError(
+            f"width={wide:g}, but a linear student sees at most the {narrow:g} input columns. Give "
+            f"width <= {narrow:g}, or use RandomFeatures, which can be any width."
+        )
+    return grid
+
+
+def has_intercept(student: Student, source: Teacher | Data) -> bool:
+    return isinstance(source, Data) if student.intercept is None else bool(student.intercept)
+
+
+def record(verb: str, student: Student, source: Teacher | Data, **options: Any) -> dict[str, Any]:
+    """What made a result, in a form that JSON can hold."""
+    return {
+        "verb": verb,
+        "student": {"kind": type(student).__name__, **student.describe(), "intercept": has_intercept(student, source)},
+        "source": {"kind": type(source).__name__, **source.describe()},
+        **options,
+    }
