@@ -13,6 +13,9 @@ from overparam.problem.grid import BEST
 from overparam.problem.streams import Stream
 from overparam.problem.students import Student
 
+WILD, UNRULY = 3, 7
+"""This near the threshold, the test error has no finite variance; and this near, its standard error has none."""
+
 
 @dataclass(frozen=True)
 class Experiment:
@@ -28,6 +31,24 @@ class Experiment:
 
     def run(self, stream: Stream, points: Array) -> Estimates:
         """One round's estimates, with one entry for each of `points`."""
+        result = self._run_once(stream, points)
+        if (twice := self._drawn_twice()[points]).any():
+            for name, values in self._run_once(stream / "again", points[twice]).values.items():
+                result.values[name][twice] = (result.values[name][twice] + values) / 2
+        return result
+
+    def distance_from_threshold(self) -> Array:
+        """|rank − samples|, widened by a ridge, which acts as about samples·√ridge more rows would."""
+        samples, rank = self.sampler.samples, self.student.rank(self.sampler.features, self.widths)
+        ridges = np.where(self.ridges == BEST, np.inf, self.ridges)
+        return np.floor(np.abs(rank + self.intercept - samples) + samples * np.sqrt(ridges))
+
+    def _drawn_twice(self) -> Array:
+        """Near the threshold a teacher's fits scatter far more, so a round gives those points a second draw."""
+        distance = self.distance_from_threshold()
+        return (distance > WILD) & (distance < self.sampler.samples / 7) & (not self.sampler.joint)
+
+    def _run_once(self, stream: Stream, points: Array) -> Estimates:
         sampler, widths, ridges = self.sampler, self.widths[points], self.ridges[points]
         draw = sampler.draw(stream)
         widest = int(widths[widths < np.inf].max(initial=0))
@@ -64,7 +85,7 @@ class Experiment:
         rows = sampler.samples + sampler.tests
         shared = count * (sampler.samples * side + 2 * rows * (sampler.features + sampler.columns + 30))
         own = side**3 * np.where(self.ridges == BEST, 12, 1) + 4 * rows * side * sampler.columns
-        return sampler.sets * (shared + own + 1e7)
+        return sampler.sets * (shared + own + 1e7) * (1 + self._drawn_twice())
 
     def numbers_held(self) -> float:
         """Roughly how many numbers one round keeps in memory at once."""

@@ -8,10 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from overparam.experiments.experiment import Experiment
+from overparam.experiments.experiment import WILD, Experiment
 from overparam.experiments.tally import Tally
 from overparam.numerics import Array
-from overparam.problem.grid import BEST
 
 PILOT_ROUNDS = 5
 FEWEST_ROUNDS = 20
@@ -31,7 +30,7 @@ class Stopping:
         if self.max_rounds is not None:
             return np.full(len(experiment.widths), self.max_rounds)
         affordable = np.clip(_WORK_A_POINT / experiment.work(), 2 * FEWEST_ROUNDS, 10_000).astype(int)
-        return np.where(distance_from_threshold(experiment) <= 3, 2 * FEWEST_ROUNDS, affordable)
+        return np.where(experiment.distance_from_threshold() <= WILD, FEWEST_ROUNDS, affordable)
 
     def rounds_needed(self, tally: Tally) -> Array:
         """How many rounds would meet `rtol`, at the spread seen so far."""
@@ -54,14 +53,3 @@ class Stopping:
     def plan(self, pilot: Tally, most: Array) -> Array:
         margin = 1 + np.sqrt(2 / (pilot.rounds - 1))  # one standard error of the pilot's variance
         return np.minimum(np.maximum(np.ceil(margin * self.rounds_needed(pilot)), FEWEST_ROUNDS), most).astype(int)
-
-
-def distance_from_threshold(experiment: Experiment) -> Array:
-    """|rank − samples|, widened by a ridge, which acts as about samples·√ridge more rows would.
-
-    Within 3 the test error has no finite variance, and within 7 its standard error has none.
-    """
-    sampler = experiment.sampler
-    rank = experiment.student.rank(np.array(sampler.features), experiment.widths)
-    ridges = np.where(experiment.ridges == BEST, np.inf, experiment.ridges)
-    return np.floor(np.abs(rank + experiment.intercept - sampler.samples) + sampler.samples * np.sqrt(ridges))

@@ -3,8 +3,8 @@
 import numpy as np
 
 from overparam.experiments.estimates import NORM_SPREAD
-from overparam.experiments.experiment import Experiment
-from overparam.experiments.stopping import Stopping, distance_from_threshold
+from overparam.experiments.experiment import UNRULY, Experiment
+from overparam.experiments.stopping import Stopping
 from overparam.experiments.table_luck import table_variances
 from overparam.experiments.tally import Tally
 from overparam.numerics import Array
@@ -50,7 +50,7 @@ def judge(experiment: Experiment, tally: Tally, stopping: Stopping) -> Array:
     imprecise = stopping.rounds_needed(tally) > tally.rounds
     if stopping.rounds is None:
         status[imprecise & (tally.rounds >= stopping.most_rounds(experiment))] = Status.capped
-    status[(distance_from_threshold(experiment) <= 7) | (imprecise & tally.one_round_rules())] = Status.heavy_tailed
+    status[(experiment.distance_from_threshold() <= UNRULY) | (imprecise & tally.one_round_rules())] = Status.heavy_tailed
     if experiment.sampler.sets == 1:
         status = np.maximum(status, Status.no_disjoint_sets)
     return status

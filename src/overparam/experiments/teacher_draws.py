@@ -41,13 +41,12 @@ class TeacherSampler:
         self.sphere = teacher.inputs == "sphere"
         self._function = teacher.function
         self._input_scales, self._coefficient_scales = np.sqrt(teacher.columns(features))
-        self.sets = 4 if samples * features <= BATCH else 2
-        self.tests = 256
+        self.sets, self.tests = 2, 256
         most = max(1, BATCH // (4 * samples))
         # A linear teacher's errors are quadratic in β, so one whole frame of equal lengths averages them exactly.
         self._quadratic = powers is None and not teacher.function.mu_star
         self._signals = min(most, 32 if powers else min(features, 128) if self._quadratic else 128)
-        self._noises = 0 if powers else min(most, 32)
+        self._noises = 0 if powers else min(most, samples, 128)
         self.columns = self._signals + self._noises
 
     def draw(self, stream: Stream) -> Draw:
@@ -58,6 +57,12 @@ class TeacherSampler:
         parts = np.zeros((self.columns, 2))
         parts[: self._signals, 0], parts[self._signals :, 1] = 1 / self._signals, 1 / max(self._noises, 1)
         return Draw(train, Sample(inputs, truth), parts)
+
+    def draw_one(self, stream: Stream, tests: int) -> tuple[Array, Sample, Sample]:
+        """One plain problem: its β, a training set, and a test set with noise-free labels."""
+        coefficients = (stream / "coefficients").generator().standard_normal((1, self.features)) * self._coefficient_scales
+        inputs = self._inputs((stream / "test").generator().standard_normal((tests, self.features)))
+        return coefficients[0], self._training_set(stream / "train", coefficients), Sample(inputs, self.truth(coefficients, inputs))
 
     def coefficients(self, stream: Stream) -> Array:
         rng, shape = stream.generator(), (self._signals, self.features)
@@ -80,5 +85,8 @@ class TeacherSampler:
         truth = self.truth(coefficients, inputs)
         if self.powers:
             return Sample(inputs, truth + np.sqrt(self.powers[1]) * rng.standard_normal(truth.shape))
-        signs = rng.integers(0, 2, (self._noises, self.samples)) * 2.0 - 1  # only their covariance matters
-        return Sample(inputs, np.vstack([truth, signs]))
+        # Only the noise's mean covariance matters. Dealing the rows out to the columns gets its diagonal exactly
+        # right, and the rest too once there is a column for each row.
+        noise, rows = np.zeros((self._noises, self.samples)), np.arange(self.samples)
+        noise[rows % self._noises, rows] = np.sqrt(self._noises) * rng.choice([-1, 1], self.samples)
+        return Sample(inputs, np.vstack([truth, noise]))

@@ -1,6 +1,5 @@
 """A user's own table of inputs and targets."""
 
-from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from overparam.problem.copies import copied_rows, merge_groups
 from overparam.problem.encoding import Encoder, as_numbers, is_text
 from overparam.problem.examples import load_example
 from overparam.problem.splits import Splitter
-from overparam.tables.reader import read_table
+from overparam.tables.reader import Reader, Selection
 
 MOST_CLASSES = 100
 
@@ -55,8 +54,7 @@ class Data:
         self.labels, self.classes = _encode_targets(targets)
         self._encoder = Encoder(inputs, scale)
         self.matrix, self.feature_names = self._encoder.matrix, self._encoder.names
-        if gaps := sum(column.isna().sum() for _, column in inputs.items() if not is_text(column)):
-            self.notes.append(f"Filled {gaps:,} gaps with their column's median.")
+        self.notes += self._encoder.notes
         self.groups = None if groups is None else _group_numbers(groups, labelled)
         self.splitter = self._splitter()
 
@@ -73,15 +71,31 @@ class Data:
     def read(
         cls,
         path: str | PathLike[str],
-        target: str | int | Sequence[str | int] | None = None,
-        drop: str | int | Sequence[str | int] = (),
-        groups: str | int | None = None,
+        target: Selection = None,
+        drop: Selection = (),
+        groups: Selection = None,
         scale: str = "columns",
+        *,
+        text: Selection = (),
+        separator: str | None = None,
+        decimal: str | None = None,
+        dayfirst: bool | None = None,
+        encoding: str | None = None,
     ) -> "Data":
-        """Read a CSV file. `target`, `drop` and `groups` are columns, by name or by position from 0."""
-        table = read_table(Path(path), target, drop, groups)
+        """Read a CSV file or one of its kin, an xlsx workbook, or a Parquet file.
+
+        Args:
+            target: The column to predict, by name or by position from 0; or several.
+            drop: Columns to leave out.
+            groups: The column whose equal values mark rows that belong together.
+            scale: As for `Data`.
+            text: Columns that hold categories, although they look like numbers.
+            separator, decimal, dayfirst, encoding: Needed only where the file does not make them plain.
+        """
+        path = Path(path).expanduser()
+        table = Reader(target, drop, groups, text, separator, decimal, dayfirst, encoding).read(path)
         data = cls(table.inputs, table.targets, table.groups, scale)
-        data.name, data.notes = Path(path).name, table.notes + data.notes
+        data.name, data.notes = path.name, table.notes + data.notes
         return data
 
     @classmethod

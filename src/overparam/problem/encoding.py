@@ -1,10 +1,14 @@
 """From a table's input columns to the one numeric matrix that the built-in students see."""
 
+from collections.abc import Hashable
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from overparam.errors import InputError, unknown
 from overparam.numerics import Array
+from overparam.tables.cells import is_number
 
 SCALES = ("columns", "overall", "none")
 MOST_LEVELS = 50
@@ -48,29 +52,51 @@ class Encoder:
             raise unknown("scale", scale, SCALES)
         self.inputs = list(frame.columns)
         self.names: list[str] = []
-        self._medians, self._levels = {}, {}
+        self.notes: list[str] = []
+        self._medians: dict[Hashable, float] = {}
+        self._levels: dict[Hashable, Any] = {}
         stretched: list[bool] = []
         for name, column in frame.items():
-            if is_text(column):
-                from sklearn.preprocessing import OneHotEncoder
-
-                self._levels[name] = OneHotEncoder(
-                    min_frequency=int(np.clip(len(frame) // 20, 2, 10)),
-                    max_categories=MOST_LEVELS,
-                    handle_unknown="infrequent_if_exist",
-                    feature_name_combiner=lambda _, level: str(level).replace("infrequent_sklearn", "(rare)"),
-                ).fit(_as_levels(column))
-                new = [f"{name}={level}" for level in self._levels[name].get_feature_names_out()]
-            else:
-                values = as_numbers(column)
-                self._medians[name] = 0.0 if np.isnan(values).all() else np.nanmedian(values)
-                new = [str(name)]
+            if column.isna().all():
+                self.notes.append(f"Left out {name!r}, which is empty.")
+                continue
+            new = self._fit_text(column) if is_text(column) else self._fit_numbers(column)
             self.names += new
             stretched += [scale == "columns" and not is_text(column) and column.dtype.kind != "b"] * len(new)
+        if not self.names:
+            raise InputError(f"X has no column to learn from. {' '.join(self.notes)}")
+        if gaps := sum(frame[name].isna().sum() for name in self._medians):
+            self.notes.append(f"Filled {gaps:,} gaps with their column's median.")
         self._centre, self._factor = np.zeros(len(stretched)), np.ones(len(stretched))
         self.matrix = self._unscaled(frame)
         if scale != "none":
             self._fit_scale(np.array(stretched))
+
+    def _fit_numbers(self, column: pd.Series) -> list[str]:
+        self._medians[column.name] = float(np.nanmedian(as_numbers(column)))
+        return [str(column.name)]
+
+    def _fit_text(self, column: pd.Series) -> list[str]:
+        from sklearn.preprocessing import OneHotEncoder
+
+        levels = column.dropna().unique()
+        if column.dtype != "category" and sum(is_number(str(level)) for level in levels[:200]) > max(20, len(levels[:200]) / 2):
+            raise InputError(
+                f"Column {column.name!r} holds numbers as text. Convert it with pandas.to_numeric, or, if they "
+                "name categories, with .astype('category')."
+            )
+        encoder = OneHotEncoder(
+            min_frequency=int(np.clip(len(column) // 20, 2, 10)) if len(levels) > 3 else None,
+            max_categories=MOST_LEVELS,
+            handle_unknown="infrequent_if_exist",
+        ).fit(_as_levels(column))
+        names = [name.removeprefix("x0_").replace("infrequent_sklearn", "(rare)") for name in encoder.get_feature_names_out()]
+        if len(names) == 1:
+            reason = "has one value" if len(levels) == 1 else f"has {len(levels):,} values, none of them common"
+            self.notes.append(f"Left out {column.name!r}, which {reason}.")
+            return []
+        self._levels[column.name] = encoder
+        return [f"{column.name}={name}" for name in names]
 
     def _fit_scale(self, stretched: Array) -> None:
         self._centre = self.matrix.mean(axis=0)
@@ -87,8 +113,11 @@ class Encoder:
         for name in self.inputs:
             if name in self._levels:
                 block = self._levels[name].transform(_as_levels(frame[name])).toarray()
+            elif name in self._medians:
+                values = as_numbers(frame[name])
+                block = np.where(np.isnan(values), self._medians[name], values)[:, None]
             else:
-                block = np.nan_to_num(as_numbers(frame[name]), nan=self._medians[name])[:, None]
+                continue
             matrix[:, start : start + block.shape[1]] = block
             start += block.shape[1]
         return matrix

@@ -136,3 +136,10 @@ class Grid:
     def flat(self, name: str) -> Array:
         """The argument's value at each point."""
         return np.broadcast_to(self[name], self.shape).ravel()
+
+
+def around_threshold(threshold: float) -> Array:
+    """Sizes from an eighth of `threshold` to eight times it, crowded where the errors change fastest."""
+    below = np.array([1 / 8, 3 / 16, 1 / 4, 3 / 8, 1 / 2, 5 / 8, 3 / 4, 7 / 8])
+    above = np.array([9 / 8, 5 / 4, 3 / 2, 2, 3, 5, 8])
+    return np.unique(np.maximum(np.rint(threshold * np.r_[below, 1, above]), 1).astype(int))

@@ -25,11 +25,11 @@ class Student(ABC):
     def width_axis(self, width: Any, features: xr.DataArray, whole: bool) -> xr.DataArray:
         return parse_axis("width", width, whole)
 
-    def parameters(self, features: Array, width: Array) -> Array:
+    def parameters(self, features: Any, width: Any) -> Any:
         """How many weights are fitted."""
         return width
 
-    def rank(self, features: Array, width: Array) -> Array:
+    def rank(self, features: Any, width: Any) -> Any:
         """How many rows the student can fit exactly: where this meets `samples` is the threshold."""
         return self.parameters(features, width)
 
@@ -68,7 +68,7 @@ class RandomFeatures(Student):
         super().__init__(intercept)
         self.activation = Activation(activation)
 
-    def rank(self, features: Array, width: Array) -> Array:
+    def rank(self, features: Any, width: Any) -> Any:
         return width if self.activation.mu_star else np.minimum(features, width)
 
     def draw(self, stream: Stream, features: int, width: int, sphere: bool) -> FeatureMap:

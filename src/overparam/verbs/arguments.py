@@ -3,10 +3,11 @@
 from typing import Any
 
 import numpy as np
+import xarray as xr
 
 from overparam.errors import InputError
 from overparam.problem.data import Data
-from overparam.problem.grid import Grid, parse_axis
+from overparam.problem.grid import BEST, Grid, parse_axis
 from overparam.problem.students import Linear, Student
 from overparam.problem.teacher import Teacher
 
@@ -31,11 +32,19 @@ def parse_grid(student: Any, source: Any, samples: Any, features: Any, width: An
             f"width={wide:g}, but a linear student sees at most the {narrow:g} input columns. Give "
             f"width <= {narrow:g}, or use RandomFeatures, which can be any width."
         )
-    return grid
+    rank = student.rank(axes["features"].variable, axes["width"].variable)
+    capacity = xr.DataArray(rank + 1 if has_intercept(student, source) else rank)
+    return Grid({**grid.axes, "capacity": capacity}, grid.sizes)
 
 
 def has_intercept(student: Student, source: Teacher | Data) -> bool:
     return isinstance(source, Data) if student.intercept is None else bool(student.intercept)
+
+
+def require_spare_row(student: Student, source: Teacher | Data, grid: Grid) -> None:
+    """An intercept uses up one row, and leaving one out uses up another."""
+    if (samples := grid["samples"].min()) < (fewest := 1 + has_intercept(student, source) + np.any(grid["ridge"] == BEST)):
+        raise InputError(f"samples={samples}, but an intercept and ridge='best' each take a row. Give samples >= {fewest}.")
 
 
 def record(verb: str, student: Student, source: Teacher | Data, **options: Any) -> dict[str, Any]:

@@ -22,7 +22,7 @@ from overparam.problem.grid import BEST, Grid
 from overparam.problem.results import build_result
 from overparam.problem.students import Student
 from overparam.problem.teacher import Teacher
-from overparam.verbs.arguments import has_intercept, parse_grid, record
+from overparam.verbs.arguments import has_intercept, parse_grid, record, require_spare_row
 
 
 def measure(
@@ -95,8 +95,7 @@ def _experiments(student: Student, source: Teacher | Data, grid: Grid) -> Iterat
     """The grid's points, in groups that can share their draws."""
     samples, features, widths, ridges = (grid.flat(name) for name in ("samples", "features", "width", "ridge"))
     intercept = has_intercept(student, source)
-    if samples.min() < (fewest := 1 + (intercept or bool(np.any(ridges == BEST)))):
-        raise InputError(f"samples=1, but an intercept or ridge='best' needs samples >= {fewest}.")
+    require_spare_row(student, source, grid)
     powers, noise, mixed = np.tile([1.0, 0.0], (grid.size, 1)), np.zeros(grid.size), np.zeros((grid.size, 3))
     if isinstance(source, Teacher):
         size = float(samples.max()) * float(features.max())

@@ -1,0 +1,36 @@
+"""The `overparam` command."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from overparam import __version__
+from overparam.cli.commands import curve
+from overparam.errors import InputError
+
+app = App(
+    name="overparam",
+    help="Double descent, bias and variance: exact theory and fast experiments.",
+    version=__version__,
+    help_format="plaintext",
+    default_parameter=Parameter(negative=(), allow_leading_hyphen=False),
+    result_action="return_none",
+)
+app.command(curve)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command. A user's mistake is one message and exit status 2."""
+    os.environ.setdefault("MPLBACKEND", "agg")
+    try:
+        app(arguments, print_error=False, exit_on_error=False)
+    except (InputError, CycloptsError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # the reader, such as `head`, has left
+    except OSError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(1)

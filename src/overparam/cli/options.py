@@ -1,0 +1,77 @@
+"""The groups of options that commands share. Their docstrings are the help text."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+Numbers = Annotated[str | None, Parameter(allow_leading_hyphen=True, metavar="VALUES")]
+"""`64,128`, or the geometric range `64:4096:20`."""
+
+
+@Parameter(name="*", group="Student")
+@dataclass(frozen=True)
+class StudentOptions:
+    student: str = "random-features"
+    """random-features or linear."""
+    activation: str | None = None
+    """relu (the default), leaky-relu, tanh, erf, sigmoid, softplus, gelu, silu, sign, abs, square, cos or linear."""
+    intercept: Annotated[bool | None, Parameter(negative="--no-intercept")] = None
+    """Fit an unpenalised intercept. By default there is one on a table and none on a teacher."""
+
+
+@Parameter(name="*", group="Teacher (when there is no FILE)")
+@dataclass(frozen=True)
+class TeacherOptions:
+    teacher: str | None = None
+    """The teacher's function: linear (the default), or any activation."""
+    features: Numbers = None
+    """Input columns. [default: 128]"""
+    signal: Numbers = None
+    """Variance of the labels' linear part. [default: 1]"""
+    noise: Numbers = None
+    """Variance of the label noise. [default: 0.1]"""
+    input_decay: float | None = None
+    """Give input column i the variance i to the power minus this."""
+    coefficient_decay: float | None = None
+    """The same for the variance of its coefficient."""
+    inputs: Literal["gaussian", "sphere"] | None = None
+    """How inputs and random weights are drawn."""
+
+
+@Parameter(name="*", group="Table (with a FILE)")
+@dataclass(frozen=True)
+class TableOptions:
+    target: str | None = None
+    """The column to predict: its name, or its position from 0."""
+    drop: list[str] | None = None
+    """Columns to leave out, with commas between them."""
+    groups: str | None = None
+    """A column whose equal values stay on one side of every split."""
+    text: list[str] | None = None
+    """Columns that hold categories although they look like numbers."""
+    scale: Literal["columns", "overall", "none"] | None = None
+    """Give each column the same variance (the default), scale them together, or leave them."""
+    separator: str | None = None
+    """The character between fields, if it is not found."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark, if the file leaves it open."""
+    dayfirst: Annotated[bool | None, Parameter(negative="--monthfirst")] = None
+    """Whether 01/02/2024 is in February, if the file leaves it open."""
+    encoding: str | None = None
+    """The text encoding, if it is not found."""
+
+
+@Parameter(name="*", group="Measurement")
+@dataclass(frozen=True)
+class RunOptions:
+    rtol: float = 0.01
+    """The relative Monte Carlo error to aim for."""
+    rounds: int | None = None
+    """Run exactly this many rounds instead."""
+    max_rounds: int | None = None
+    """The most rounds for one point."""
+    seed: int = 0
+    """One seed gives one result."""
+    workers: int | None = None
+    """Processes to use. [default: all cores]"""

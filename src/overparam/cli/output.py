@@ -1,0 +1,93 @@
+"""Printing and saving results."""
+
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import xarray as xr
+
+from overparam.files import replacing
+from overparam.problem.results import record_of
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+RESULT_SUFFIXES = (".csv", ".json", ".nc")
+PICTURE_SUFFIXES = (".png", ".pdf", ".svg")
+
+_DOUBTS = {
+    "capped": "the rounds ran out before --rtol was met; raise --max-rounds.",
+    "no_disjoint_sets": "too few rows for two disjoint training sets, so there is no bias or variance.",
+    "heavy_tailed": "rare fits rule the mean, so the value and its error are rough.",
+    "outside_theory": "the theory does not hold at these sizes.",
+}
+
+
+def note(text: str) -> None:
+    """Say something on standard error. Control characters from a user's file are shown, not obeyed."""
+    print(printable(text), file=sys.stderr)
+
+
+def printable(text: str) -> str:
+    return "".join(letter if letter.isprintable() or letter == "\n" else repr(letter)[1:-1] for letter in text)
+
+
+def number(value: float, error: float | None = None) -> str:
+    """A value to four digits or, with its error, to the digits that the error allows."""
+    if np.isnan(value):
+        return "-"
+    if not error or not np.isfinite(error) or not np.isfinite(value):
+        return f"{value:.4g}"
+    size = max(abs(value), error)
+    exponent = 0 if 1e-3 <= size < 1e5 else int(np.floor(np.log10(size)))
+    decimals = int(np.clip(exponent - np.floor(np.log10(error / 2)), 0, 5))
+    pair = f"{value / 10.0**exponent:.{decimals}f}±{error / 10.0**exponent:.{decimals}f}"
+    return f"({pair})e{exponent}" if exponent else pair
+
+
+def print_columns(columns: list[tuple[str, list[str]]]) -> None:
+    """Print a table whole, however narrow the terminal is."""
+    widths = [max(map(len, [name, *cells])) for name, cells in columns]
+    for row in zip(*([name, *cells] for name, cells in columns), strict=True):
+        print(printable("  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True))))
+
+
+def print_result(result: xr.Dataset, order: list[str]) -> None:
+    """One row for each point. A variable's `_theory` twin stands beside it."""
+    frame = (result if result.dims else result.expand_dims("point")).to_dataframe(dim_order=order or None).reset_index()
+    columns = [(name, [f"{value:g}" if isinstance(value, float) else str(value) for value in frame[name]]) for name in order or ["width"] if name in frame]
+    for name in map(str, result.data_vars):
+        if f"{name}_se" in result and name not in ("weight_norm2", "baseline"):
+            columns.append((name, list(map(number, frame[name], frame[f"{name}_se"]))))
+            if f"{name}_theory" in result:
+                columns.append(("theory", list(map(number, frame[f"{name}_theory"]))))
+    statuses = frame[[name for name in ("status", "status_theory") if name in frame]].to_numpy()
+    doubts = [",".join(status for status in row if status != "ok") or "ok" for row in statuses]
+    print_columns([*columns, ("rounds", list(map(str, frame["rounds"]))), ("status", doubts)])
+    sys.stdout.flush()
+    baseline = f" Predicting the mean gives {number(frame['baseline'].median())}." if "baseline" in frame else ""
+    note(f"± is one standard error.{baseline}")
+    for status, meaning in _DOUBTS.items():
+        if status in statuses:
+            note(f"{status}: {meaning}")
+
+
+def save_result(result: xr.Dataset, path: Path) -> None:
+    with replacing(path) as temporary:
+        if path.suffix.lower() == ".nc":
+            result.to_netcdf(temporary, engine="h5netcdf")
+            return
+        frame = (result if result.dims else result.expand_dims("point")).to_dataframe().reset_index()
+        frame = frame[[*result.coords, *result.data_vars]]
+        if path.suffix.lower() == ".csv":
+            frame.to_csv(temporary, index=False)
+        else:  # JSON has no infinity or NaN
+            cells = frame.astype(object).where(frame.notna(), None).replace({np.inf: "inf", -np.inf: "-inf"})
+            temporary.write_text(json.dumps({"overparam": record_of(result), "points": cells.to_dict("records")}, indent=1))
+
+
+def save_picture(figure: "Figure", path: Path) -> None:
+    with replacing(path) as temporary:
+        figure.savefig(temporary, dpi=150)

@@ -1,0 +1,93 @@
+"""From the words on a command line to the library's objects."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from overparam.cli.options import StudentOptions, TableOptions, TeacherOptions
+from overparam.errors import InputError, unknown
+from overparam.problem.data import Data
+from overparam.problem.examples import EXAMPLES
+from overparam.problem.grid import SIZES, geomspace
+from overparam.problem.students import Linear, RandomFeatures, Student
+from overparam.problem.teacher import Teacher
+
+
+def values(name: str, text: str | None, default: Any = None) -> Any:
+    """A number, or a list from `64,128` and from geometric ranges such as `64:4096:20`."""
+    if text is None:
+        return default
+    found: list[Any] = []
+    try:
+        for part in text.split(","):
+            if ":" in part:
+                start, stop, count = map(float, part.split(":"))
+                if not (0 < start < np.inf and 0 < stop < np.inf and 1 <= count <= 1e6 and count % 1 == 0):
+                    raise ValueError
+                found += (geomspace if name in SIZES else np.geomspace)(start, stop, int(count)).tolist()
+            else:
+                found.append("best" if name == "ridge" and part.strip() == "best" else float(part))
+    except ValueError:
+        raise InputError(
+            f"--{name} {text!r} is not understood. Give a number, a list such as 64,128, or a range of positive "
+            "numbers such as 64:4096:20."
+        ) from None
+    return found[0] if len(found) == 1 else found
+
+
+def refuse_given(options: object, reason: str, allowed: tuple[str, ...] = ()) -> None:
+    """An option that would have no effect is a mistake, not something to pass over."""
+    for name, value in vars(options).items():
+        if value is not None and name not in allowed:
+            raise InputError(f"--{name.replace('_', '-')} {reason}")
+
+
+def make_student(options: StudentOptions) -> Student:
+    name = options.student.lower().replace("_", "-")
+    if name == "random-features":
+        return RandomFeatures(options.activation or "relu", intercept=options.intercept)
+    if name != "linear":
+        raise unknown("student", options.student, ["random-features", "linear"])
+    refuse_given(options, f"has no meaning for --student {name}.", allowed=("student", "intercept"))
+    return Linear(options.intercept)
+
+
+def make_teacher(options: TeacherOptions) -> Teacher:
+    profiles = [None if decay is None else _power_law(decay) for decay in (options.input_decay, options.coefficient_decay)]
+    signal, noise = values("signal", options.signal, 1.0), values("noise", options.noise, 0.1)
+    return Teacher(options.teacher or "linear", signal, noise, *profiles, inputs=options.inputs or "gaussian")  # type: ignore[misc]
+
+
+def _power_law(decay: float) -> Any:
+    def profile(column: float) -> float:
+        return column**-decay
+
+    profile.__name__ = f"i ** {-decay:g}"
+    return profile
+
+
+def make_data(file: Path, options: TableOptions) -> Data:
+    if str(file) in EXAMPLES and not file.is_file():
+        refuse_given(options, f"has no meaning for the example {file}.", allowed=("scale",))
+        return Data.example(str(file), options.scale)
+    return Data.read(
+        file,
+        _column(options.target),
+        _columns(options.drop),
+        _column(options.groups),
+        options.scale or "columns",
+        text=_columns(options.text),
+        separator="\t" if options.separator == r"\t" else options.separator,
+        decimal=options.decimal,
+        dayfirst=options.dayfirst,
+        encoding=options.encoding,
+    )
+
+
+def _column(text: str | None) -> Any:
+    return int(text) if text and text.removeprefix("-").isdecimal() else text
+
+
+def _columns(given: list[str] | None) -> list[Any]:
+    return [_column(name) for names in given or [] for name in names.split(",")]

@@ -1,0 +1,159 @@
+"""Quantities against one swept value: theory as lines, measurement as points with error bars."""
+
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from overparam.numerics import Array
+from overparam.plots import style
+from overparam.plots.series import Series, name_series, split, threshold
+
+_ERRORS = ("train", "test", "bias2", "bias2_plus_noise", "variance")
+
+
+def plot_curves(results: Sequence[xr.Dataset], x: str, quantities: list[str], paired: bool, ax: Any) -> Figure:
+    """`paired` puts the errors on one panel and their parts on another, as Rocks and Mehta do."""
+    series = [one for result in results for one in split(result, x)]
+    labels, title = name_series(series)
+    distinct = list(dict.fromkeys(labels))
+    if ax is not None and np.size(ax) == 1:
+        groups = [quantities]
+    elif len(distinct) == 1 and paired and np.size(ax) in (1, 2):
+        groups = [group for group in (quantities[:2], quantities[2:]) if group]
+    elif len(distinct) == 1 and ax is None and _alike(quantities):
+        groups = [quantities]
+    else:
+        groups = [[quantity] for quantity in quantities]
+    figure, panels = style.new_panels(len(groups), ax, columns=2 if len(groups) in (2, 4) else 3)
+    key: dict[str, Line2D] = {}
+    for axes, group in zip(panels, groups, strict=False):
+        panel = _Panel(axes, x)
+        for quantity in group:
+            for one, label in zip(series, labels, strict=True):
+                if quantity in one.points:
+                    panel.draw(one, quantity, *_look(quantity, group, label, distinct))
+        panel.finish(series, group)
+        key |= panel.key
+        if ax is not None:
+            axes.legend([*panel.names.values(), *panel.key.values()], [*panel.names, *panel.key], fontsize=8, frameon=False)
+        elif len(group) > 1:
+            axes.legend(panel.names.values(), panel.names, frameon=False)
+        else:
+            key = panel.names | key
+    if ax is None:
+        width = figure.get_figwidth()
+        figure.legend(key.values(), key, loc="outside lower center", ncols=min(len(key), int(width / 2.5)), frameon=False, fontsize=9)
+        figure.suptitle(style.literal(textwrap.fill(title, int(12 * width))), fontsize=10)
+    return figure
+
+
+def _alike(quantities: list[str]) -> bool:
+    """Whether the quantities are all in the units of an error."""
+    return all(name.startswith((*_ERRORS, "baseline")) for name in quantities)
+
+
+def _look(quantity: str, group: list[str], label: str, labels: list[str]) -> tuple[str, Any, str]:
+    """A curve's name, colour and marker. Colour goes to the series if there are several, else to the quantity."""
+    usual = all(name in style.QUANTITY_STYLES for name in group)
+    number = style.QUANTITY_STYLES[quantity] if usual else group.index(quantity)
+    if len(labels) == 1:
+        return style.name_of(quantity), style.COLOURS[number % 7], style.MARKERS[number % 7]
+    if len(group) == 1:
+        number = labels.index(label)
+        return label, style.colours(len(labels))[number], style.MARKERS[number % 7]
+    both = labels.index(label) * len(group) + group.index(quantity)
+    return f"{style.name_of(quantity)}, {label}", style.colours(len(labels) * len(group))[both], style.MARKERS[number % 7]
+
+
+class _Panel:
+    """One set of axes. `names` is the legend of its curves, and `key` that of its kinds of mark."""
+
+    def __init__(self, axes: Axes, x: str) -> None:
+        self.axes, self.x = axes, x
+        self.names: dict[str, Line2D] = {}
+        self.key: dict[str, Line2D] = {}
+        self._places: list[Array] = []
+        self._values: list[Array] = []
+        self._levels: list[float] = []
+
+    def draw(self, series: Series, quantity: str, name: str, colour: Any, marker: str) -> None:
+        points = series.points
+        place, value, status = (np.atleast_1d(part.values) for part in xr.broadcast(points[self.x], points[quantity], points.status))
+        error = np.atleast_1d(points[f"{quantity}_se"].values) if f"{quantity}_se" in points else np.zeros(len(value))
+        if place.dtype.kind in "if":
+            order = np.argsort(place)
+            place, value, status, error = place[order], value[order], status[order], error[order]
+            self._places.append(place)
+            for limit in value[(place == np.inf) & np.isfinite(value)]:
+                self.axes.axhline(limit, color=colour, linewidth=1, linestyle="-.")
+                self.key["infinite width"] = Line2D([], [], color=style.GREY, linewidth=1, linestyle="-.")
+        else:
+            place = np.array([style.literal(str(label)) for label in place])
+        trusted = (status == "ok") | (status == "no_disjoint_sets")
+        doubts = ", ".join(sorted(set(status[~trusted]))).replace("_", " ")
+        if series.measured:
+            self._draw_points(place, value, error, trusted, doubts, colour, marker)
+        else:
+            self._draw_line(place, value, error, trusted, doubts, colour)
+        name = style.literal(name)
+        handle = self.names.setdefault(name, Line2D([], [], color=colour, linestyle="", markersize=4.5))
+        handle.set(**({"marker": marker} if series.measured else {"linestyle": "-"}))
+        shown = np.isfinite(value)
+        # An estimate that its own error swamps should not set the scale.
+        self._values.append(value[shown & (trusted | (value > 2 * error))])
+        self._values.append((value + 2 * error)[shown & trusted])
+        if shown.any():  # the ends of a curve, and its median, lie away from its peak
+            self._levels.append(np.max([np.quantile(value[shown], 0.3), np.min(value[shown][[0, -1]]), value[shown][0] * trusted[shown][0] * (value[shown][0] < 10 * np.median(value[shown]))]))
+
+    def _draw_points(self, place: Array, value: Array, error: Array, trusted: Array, doubts: str, colour: Any, marker: str) -> None:
+        for chosen, face, meaning in ((trusted, colour, "measured ± 2 standard errors"), (~trusted, "white", doubts)):
+            if chosen.any():
+                self.axes.errorbar(
+                    place[chosen], value[chosen], 2 * error[chosen], fmt=marker, color=colour, markerfacecolor=face,
+                    markersize=4.5, elinewidth=0.9, capsize=1.5, zorder=3,
+                )  # fmt: skip
+                shade = style.GREY if face is colour else face
+                self.key[meaning] = Line2D([], [], color=style.GREY, marker="o", markerfacecolor=shade, linestyle="", markersize=4.5)
+
+    def _draw_line(self, place: Array, value: Array, error: Array, trusted: Array, doubts: str, colour: Any) -> None:
+        finite = np.isfinite(value)
+        drawn = np.where(value == np.inf, 1e6 * np.abs(value[finite]).max(initial=1), value)  # runs off the top
+        for shown, dashes, meaning in ((np.where(trusted, drawn, np.nan), "-", "theory"), (drawn, ":", f"theory: {doubts}")):
+            if trusted.any() if dashes == "-" else doubts:
+                self.axes.plot(place, shown, dashes, color=colour, linewidth=1.5, marker="_" if len(place) == 1 else "")
+                self.key[meaning] = Line2D([], [], color=style.GREY, linestyle=dashes)
+        if np.any(error > 0):
+            self.axes.fill_between(place, value - 2 * error, value + 2 * error, color=colour, alpha=0.12, linewidth=0)
+
+    def finish(self, series: Sequence[Series], group: list[str]) -> None:
+        axes = self.axes
+        for place in {round(place, 9) for one in series if (place := threshold(one.points, self.x))}:
+            self.key["interpolation threshold"] = axes.axvline(place, color=style.GREY, linestyle="--", linewidth=0.9)
+        reference = self._reference(series, group)
+        if self._places:
+            style.scale_x(axes, np.concatenate(self._places))
+        usual = reference.get("predicting the mean") or max(self._levels, default=0)
+        values = np.concatenate([*self._values, list(reference.values())])
+        note = style.scale_y(axes, values, usual)
+        axes.set_xlabel(style.literal(style.name_of(self.x)))
+        axes.set_ylabel((style.name_of(group[0]) if len(group) == 1 else "squared error" if _alike(group) else "value") + note)
+        axes.spines[["top", "right"]].set_visible(False)
+
+    def _reference(self, series: Sequence[Series], group: list[str]) -> dict[str, float]:
+        """Draw the level that gives these quantities their scale: a teacher's noise, or a table's baseline."""
+        levels = {}
+        noises = {one.settings.get("noise") for one in series}
+        if {"bias2", "variance"} <= set(group) and len(noises) == 1 and None not in noises:
+            levels["noise"] = float(series[0].points.noise)
+        baselines = [float(one.points.baseline.median()) for one in series if "baseline" in one.points]
+        if baselines and _alike(group) and max(baselines) < 1.2 * min(baselines):
+            levels["predicting the mean"] = float(np.mean(baselines))
+        for name, level in levels.items():
+            (self.names if name == "noise" else self.key)[name] = self.axes.axhline(level, color=style.GREY, linestyle=":", linewidth=1)
+        return levels

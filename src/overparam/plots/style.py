@@ -1,0 +1,116 @@
+"""Colours, names and scales that all pictures share."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps, ticker
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+
+from overparam.numerics import Array
+
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+"""Okabe and Ito's palette, which colour-blind readers can tell apart."""
+MARKERS = "osD^vPX"
+GREY = "#555555"
+QUANTITY_STYLES = {"train": 0, "test": 6, "bias2": 2, "bias2_plus_noise": 2, "variance": 1}
+
+_NAMES = {
+    "train": "training error",
+    "test": "test error",
+    "bias2": "bias²",
+    "bias2_plus_noise": "bias² + noise",
+    "weight_norm2": "‖w‖²",
+    "alpha_f": "features / samples",
+    "alpha_p": "width / samples",
+    "chi": "χ",
+    "kappa": "κ",
+    "nu": "ν",
+    "nu_minus1": "ν₋₁",
+    "nu_0": "ν₀",
+    "omega": "ω",
+    "phi": "ϕ",
+}
+
+
+def name_of(variable: str) -> str:
+    return _NAMES.get(variable, variable.removeprefix("param_").replace("bias2", "bias²").replace("_", " "))
+
+
+def literal(text: str) -> str:
+    """`text` as matplotlib will show it letter for letter, never as mathematics."""
+    return text.replace("$", r"\$")
+
+
+def colours(count: int) -> list[Any]:
+    return list(COLOURS[:count]) if count <= len(COLOURS) else list(colormaps["viridis"](np.linspace(0, 0.9, count)))
+
+
+def new_panels(count: int, ax: Any, columns: int = 2) -> tuple[Figure, list[Axes]]:
+    """`count` panels on a new figure, or the user's own axes."""
+    if ax is not None:
+        given = list(np.ravel(ax))
+        return given[0].figure, given
+    from matplotlib import pyplot
+
+    columns = min(count, columns)
+    rows = -(-count // columns)
+    figure = pyplot.figure(figsize=(max(5.2 * columns, 6.8), 0.9 + 3.5 * rows), layout="constrained")
+    return figure, [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
+
+
+def plain_log_ticks(axis: Axis, low: float, high: float) -> None:
+    """Label a logarithmic axis with plain numbers where they are short."""
+    if low >= 1e-3 and high <= 1e5:
+        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high / low < 300 else (1,)))
+        axis.set_major_formatter(ticker.FormatStrFormatter("%g"))
+        if high / low > 4:
+            axis.set_minor_formatter(ticker.NullFormatter())
+
+
+def scale_x(axes: Axes, values: Array) -> None:
+    """Logarithmic if the values span a wide range and are not evenly spaced. A zero stays in view."""
+    distinct = np.unique(values[np.isfinite(values)])
+    positive = distinct[distinct > 0]
+    if len(positive) < 2 or positive[-1] < 8 * positive[0] or (len(distinct) > 3 and np.ptp(np.diff(distinct, 2)) < 1e-9 * distinct[-1]):
+        return
+    if len(positive) < len(distinct):
+        axes.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(positive[0])), linscale=0.7)
+    else:
+        axes.set_xscale("log")
+        plain_log_ticks(axes.xaxis, positive[0], positive[-1])
+
+
+def scale_y(axes: Axes, values: Array, usual: float) -> str:
+    """Linear up to the `usual` level, and logarithmic above it if a peak would flatten the rest.
+
+    Returns what the axis label should add.
+    """
+    finite = values[np.isfinite(values)]
+    if not len(finite) or finite.max() <= 0:
+        return ""
+    top, bottom = finite.max(), min(finite.min(), 0)
+    if not 0 < usual < top / 3:
+        axes.set_ylim(bottom - 0.03 * (top - bottom), top + 0.06 * (top - bottom))
+        return ""
+    linear = ticker.MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]).tick_values(0, usual)
+    knee = float(linear[-1])
+    decades = max(np.log10(top / knee), 0.5) * 1.08
+    axes.set_yscale("symlog", linthresh=knee, linscale=1.3 * decades)
+    powers = np.arange(np.ceil(np.log10(1.4 * knee * 10 ** (decades / 10))), np.log10(knee) + decades, np.ceil(decades / 4))
+    axes.set_yticks([*linear, *10.0**powers])
+    axes.yaxis.set_major_formatter(ticker.FuncFormatter(lambda value, _: short(value)))
+    axes.yaxis.set_minor_locator(ticker.NullLocator())
+    axes.set_ylim(-0.04 * knee, knee * 10**decades)
+    axes.axhspan(knee, knee * 10**decades, color="#000000", alpha=0.04, linewidth=0)
+    return " (log scale in the shade)"
+
+
+def short(value: float) -> str:
+    """A tick label: a plain number, or a power of ten."""
+    if value == 0 or 1e-3 <= abs(value) < 1e5:
+        return f"{value:g}"
+    mantissa, exponent = f"{value:.2e}".split("e")
+    factor = "" if float(mantissa) == 1 else f"{float(mantissa):g}×"
+    return f"{factor}10{str(int(exponent)).translate(str.maketrans('-0123456789', '⁻⁰¹²³⁴⁵⁶⁷⁸⁹'))}"
