@@ -73,7 +73,9 @@ class State:
         chi, r = (samples - count) / samples, (width - count) / width
         inverses, powers = problem.modes.inverse_sums()
         norm2_per_test = quotient(inverses / samples, r)
-        return cls(problem, chi, r, chi, count / samples, 0.0, 0.0, 0.0, 0.0, 0.0, quotient(powers, r), norm2_per_test, np.inf)
+        return cls(
+            problem, chi, r, chi, count / samples, 0.0, 0.0, 0.0, 0.0, 0.0, quotient(powers, r), norm2_per_test, np.inf
+        )
 
     @cached_property
     def bias2(self) -> Array:

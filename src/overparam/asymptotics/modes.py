@@ -131,7 +131,9 @@ class LeadingModes(Modes):
 
     def powers(self, T: Array, shares: Shares) -> Powers:
         each, seen = self._by_mode(T), self._seen * self.spectrum.powers
-        return Powers(*self._mean(each.learned**2), np.vecdot(seen, each.unlearned**2), np.vecdot(seen, each.changing))
+        return Powers(
+            self._mean(each.learned**2)[0], np.vecdot(seen, each.unlearned**2), np.vecdot(seen, each.changing)
+        )
 
     def inverse_sums(self) -> tuple[Array, Array]:
         inverses = self._seen / self.spectrum.eigenvalues

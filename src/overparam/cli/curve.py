@@ -79,13 +79,21 @@ def _fill_in_sizes(grid: dict[str, Any], student: Student, source: op.Teacher | 
         if is_linear and open_sweep:
             grid["features"] = around_threshold(middle).tolist()
         else:
-            grid["features"] = int(np.max(grid["width"])) if is_linear and np.max(grid["width"] or 0) in range(129, 10**7) else 128
+            grid["features"] = (
+                int(np.max(grid["width"])) if is_linear and np.max(grid["width"] or 0) in range(129, 10**7) else 128
+            )
     if grid["width"] is None:
         features = source.features if isinstance(source, op.Data) else grid["features"]
         if not is_linear:
-            grid["width"] = around_threshold(middle).tolist() if open_sweep or not isinstance(grid["samples"], list) else int(middle)
+            grid["width"] = (
+                around_threshold(middle).tolist()
+                if open_sweep or not isinstance(grid["samples"], list)
+                else int(middle)
+            )
         elif not any(isinstance(grid.get(name), list) for name in SIZES):
-            grid["width"] = np.unique(np.minimum([*around_threshold(min(middle, features)), features], features)).tolist()
+            grid["width"] = np.unique(
+                np.minimum([*around_threshold(min(middle, features)), features], features)
+            ).tolist()
 
 
 def _finer(grid: dict[str, Any], result: xr.Dataset) -> dict[str, Any]:

@@ -42,7 +42,7 @@ def number(value: float, error: float | None = None) -> str:
         return f"{value:.4g}"
     size = max(abs(value), error)
     exponent = 0 if 1e-3 <= size < 1e5 else int(np.floor(np.log10(size)))
-    decimals = int(np.clip(exponent - np.floor(np.log10(error / 2)), 0, 5))
+    decimals = int(np.clip(exponent - np.floor(np.log10(error / 1.95)), 0, 5))
     pair = f"{value / 10.0**exponent:.{decimals}f}±{error / 10.0**exponent:.{decimals}f}"
     return f"({pair})e{exponent}" if exponent else pair
 
@@ -57,7 +57,11 @@ def print_columns(columns: list[tuple[str, list[str]]]) -> None:
 def print_result(result: xr.Dataset, order: list[str]) -> None:
     """One row for each point. A variable's `_theory` twin stands beside it."""
     frame = (result if result.dims else result.expand_dims("point")).to_dataframe(dim_order=order or None).reset_index()
-    columns = [(name, [f"{value:g}" if isinstance(value, float) else str(value) for value in frame[name]]) for name in order or ["width"] if name in frame]
+    columns = [
+        (name, [f"{value:g}" if isinstance(value, float) else str(value) for value in frame[name]])
+        for name in order or ["width"]
+        if name in frame
+    ]
     for name in map(str, result.data_vars):
         if f"{name}_se" in result and name not in ("weight_norm2", "baseline"):
             columns.append((name, list(map(number, frame[name], frame[f"{name}_se"]))))
@@ -85,7 +89,9 @@ def save_result(result: xr.Dataset, path: Path) -> None:
             frame.to_csv(temporary, index=False)
         else:  # JSON has no infinity or NaN
             cells = frame.astype(object).where(frame.notna(), None).replace({np.inf: "inf", -np.inf: "-inf"})
-            temporary.write_text(json.dumps({"overparam": record_of(result), "points": cells.to_dict("records")}, indent=1))
+            temporary.write_text(
+                json.dumps({"overparam": record_of(result), "points": cells.to_dict("records")}, indent=1)
+            )
 
 
 def save_picture(figure: "Figure", path: Path) -> None:

@@ -54,9 +54,14 @@ def make_student(options: StudentOptions) -> Student:
 
 
 def make_teacher(options: TeacherOptions) -> Teacher:
-    profiles = [None if decay is None else _power_law(decay) for decay in (options.input_decay, options.coefficient_decay)]
-    signal, noise = values("signal", options.signal, 1.0), values("noise", options.noise, 0.1)
-    return Teacher(options.teacher or "linear", signal, noise, *profiles, inputs=options.inputs or "gaussian")  # type: ignore[misc]
+    return Teacher(
+        options.teacher or "linear",
+        values("signal", options.signal, 1.0),
+        values("noise", options.noise, 0.1),
+        None if options.input_decay is None else _power_law(options.input_decay),
+        None if options.coefficient_decay is None else _power_law(options.coefficient_decay),
+        options.inputs or "gaussian",
+    )
 
 
 def _power_law(decay: float) -> Any:

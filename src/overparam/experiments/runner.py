@@ -26,7 +26,8 @@ class Runner:
         self._held, sampler = largest.numbers_held(), largest.sampler
         require_room(
             self._held,
-            f"One round at samples={sampler.samples:,}, features={sampler.features:,} and width={largest.widths.max():,}",
+            f"One round at samples={sampler.samples:,}, features={sampler.features:,} "
+            f"and width={largest.widths.max():,}",
             "Memory grows as samples × min(samples, width) + features × (samples + width): make those smaller. "
             "`theory` takes any size.",
         )

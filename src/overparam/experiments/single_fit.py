@@ -35,7 +35,13 @@ class Fit:
         train: Sample,
         encode: Callable[[Any], Array],
     ) -> None:
-        self._features, self._width, self._intercept, self._train, self._encode = features, width, intercept, train, encode
+        self._features, self._width, self._intercept, self._train, self._encode = (
+            features,
+            width,
+            intercept,
+            train,
+            encode,
+        )
         self._unit, self._count = features.unit(width), features.count(width)
         self._path: WidthPath | None = None
         if features.needs_kernel(width, len(train.inputs)):
@@ -108,7 +114,9 @@ class Fit:
     def _apply(self, inputs: Array, coefficients: Array, dual: bool) -> Array:
         if self._path is None:
             return self._kernel_regression(inputs).on_test(coefficients, dual)[0]
-        return self._path.apply(self._features.columns(inputs, 0), int(self._count), self._weights(coefficients, dual), False)[0]
+        return self._path.apply(
+            self._features.columns(inputs, 0), int(self._count), self._weights(coefficients, dual), False
+        )[0]
 
     def _predict(self, inputs: Array) -> Array:
         solution, means = self._fits.solution, self._regression.label_means

@@ -12,7 +12,7 @@ from overparam.experiments.experiment import WILD, Experiment
 from overparam.experiments.tally import Tally
 from overparam.numerics import Array
 
-PILOT_ROUNDS = 5
+PILOT_ROUNDS = 4
 FEWEST_ROUNDS = 20
 """With fewer, two standard errors would cover the truth less than 94% of the time."""
 
@@ -48,8 +48,9 @@ class Stopping:
     def longer_pilot(self, pilot: Tally, most: Array) -> Array:
         """A point that will take many rounds is worth a surer estimate of how many."""
         needed = self.rounds_needed(pilot)
-        return np.where(needed < 4 * most, np.minimum(needed, most) / 5, 0).clip(PILOT_ROUNDS, 100).astype(int)
+        longer = np.minimum(np.maximum(np.minimum(needed / 2, 12), needed / 6), most / 4)
+        return np.where(needed < 5 * most, longer, 0).clip(PILOT_ROUNDS, 100).astype(int)
 
     def plan(self, pilot: Tally, most: Array) -> Array:
-        margin = 1 + np.sqrt(2 / (pilot.rounds - 1))  # one standard error of the pilot's variance
+        margin = 1 + 1.5 * np.sqrt(2 / (pilot.rounds - 1))  # in standard errors of the pilot's variance
         return np.minimum(np.maximum(np.ceil(margin * self.rounds_needed(pilot)), FEWEST_ROUNDS), most).astype(int)

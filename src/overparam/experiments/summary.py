@@ -47,10 +47,13 @@ def summarise(experiment: Experiment, tally: Tally, table: Splitter | None, with
 def judge(experiment: Experiment, tally: Tally, stopping: Stopping) -> Array:
     """Each point's `Status`."""
     status = np.full(len(tally.rounds), Status.ok)
-    imprecise = stopping.rounds_needed(tally) > tally.rounds
+    shortfall = stopping.rounds_needed(tally) / tally.rounds
+    imprecise = shortfall > 1
     if stopping.rounds is None:
-        status[imprecise & (tally.rounds >= stopping.most_rounds(experiment))] = Status.capped
-    status[(experiment.distance_from_threshold() <= UNRULY) | (imprecise & tally.one_round_rules())] = Status.heavy_tailed
+        status[shortfall > np.where(tally.rounds < stopping.most_rounds(experiment), 2, 1)] = Status.capped
+    status[(experiment.distance_from_threshold() <= UNRULY) | (imprecise & tally.one_round_rules())] = (
+        Status.heavy_tailed
+    )
     if experiment.sampler.sets == 1:
         status = np.maximum(status, Status.no_disjoint_sets)
     return status

@@ -35,7 +35,9 @@ def table_variances(means: Mapping[str, Array], shares: Mapping[str, Array], gro
             relative = _variance(shares["bias2_plus_noise"]) / unexplained**2
             # Near the threshold the bias is too noisy to give that proportion; the test error's is then surer.
             scale = np.sqrt(np.fmin(1, 9 * _variance(shares["test"]) / means["test"] ** 2 / relative))
-            training = shares["bias2_plus_noise"] * np.nan_to_num(scale * means["variance"] / unexplained, posinf=0)[:, None]
+            training = (
+                shares["bias2_plus_noise"] * np.nan_to_num(scale * means["variance"] / unexplained, posinf=0)[:, None]
+            )
             shares["variance"] = shares["variance"] + training
         else:  # bias² + noise is at least the training error
             training = shares["test"] * np.clip(np.nan_to_num(1 - means["train"] / means["test"]), 0, 1)[:, None]

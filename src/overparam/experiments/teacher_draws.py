@@ -60,9 +60,15 @@ class TeacherSampler:
 
     def draw_one(self, stream: Stream, tests: int) -> tuple[Array, Sample, Sample]:
         """One plain problem: its β, a training set, and a test set with noise-free labels."""
-        coefficients = (stream / "coefficients").generator().standard_normal((1, self.features)) * self._coefficient_scales
+        coefficients = (stream / "coefficients").generator().standard_normal(
+            (1, self.features)
+        ) * self._coefficient_scales
         inputs = self._inputs((stream / "test").generator().standard_normal((tests, self.features)))
-        return coefficients[0], self._training_set(stream / "train", coefficients), Sample(inputs, self.truth(coefficients, inputs))
+        return (
+            coefficients[0],
+            self._training_set(stream / "train", coefficients),
+            Sample(inputs, self.truth(coefficients, inputs)),
+        )
 
     def coefficients(self, stream: Stream) -> Array:
         rng, shape = stream.generator(), (self._signals, self.features)

@@ -29,7 +29,8 @@ def gaussian_mean(function: Function, absolute: float = 1e-200) -> Array:
 
     cuts = [np.array([cut]) for cut in (-4.0, 0.0, 4.0)]
     result = cubature(integrand, [-REACH], [REACH], rtol=1e-13, atol=absolute, points=cuts, max_subdivisions=2000)
-    if not np.all(result.error <= 1e-7 * np.abs(result.estimate).max() + absolute):
+    ends = np.abs(integrand(np.array([[-REACH], [REACH]]))).sum(axis=0)
+    if not np.all(result.error + ends <= 1e-7 * np.abs(result.estimate).max() + absolute):
         raise InputError("its mean over a normal input does not converge")
     return result.estimate
 

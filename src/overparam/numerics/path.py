@@ -5,7 +5,7 @@ last one plus a rank update.
 """
 
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 
 import numpy as np
 
@@ -32,7 +32,7 @@ class WidthPath:
         self._rows = train.rows - intercept
         self._feature_means = np.zeros(train.width) if intercept else None
         self._train = train
-        if intercept:
+        if self._feature_means is not None:
             self._train = Columns(partial(_centred, train, self._feature_means), self._rows, train.width)
         self._narrow = max((width for width in widths if width < self._rows), default=0)
         wide = [width for width in widths if width >= self._rows]
@@ -65,7 +65,7 @@ class WidthPath:
             return stacked_product(coefficients, self._cross(probe, width))
         weights = self.weights(width, coefficients, dual)
         parts = (stacked_product(weights[..., span], probe[span]) for span in spans(0, width, probe.rows))
-        return sum(parts, -self.offsets(weights))  # type: ignore[return-value]
+        return reduce(np.add, parts) - self.offsets(weights)
 
     @cached_property
     def _narrow_products(self) -> tuple[Array, Array, Array]:

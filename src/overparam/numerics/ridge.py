@@ -86,6 +86,9 @@ class Dual(RidgeSystem):
         norm2 = whole - np.vecdot(dual, residuals)
         for i in np.flatnonzero(np.any(norm2 < 1e-4 * whole, axis=1)):  # the difference lost its digits
             norm2[i] = np.maximum(np.vecdot(dual[i], times_symmetric(dual[i], self.gram)), 0)
+        # Labels that no weights can fit swell a as 1/λ, and its rounding error can then swamp ‖w‖² = aᵀZZᵀa.
+        if np.any(np.trace(self.gram) * np.vecdot(dual, dual) > CONDITION_LIMIT * norm2):
+            return None
         return Solution(dual, True, residuals, norm2)
 
     def _decompose_gram(self) -> Eigenbasis:

@@ -15,6 +15,7 @@ from overparam.plots import style
 from overparam.plots.series import Series, name_series, split, threshold
 
 _ERRORS = ("train", "test", "bias2", "bias2_plus_noise", "variance")
+_DOUBTFUL = {True: "in doubt", False: "theory in doubt"}
 
 
 def plot_curves(results: Sequence[xr.Dataset], x: str, quantities: list[str], paired: bool, ax: Any) -> Figure:
@@ -32,8 +33,9 @@ def plot_curves(results: Sequence[xr.Dataset], x: str, quantities: list[str], pa
         groups = [[quantity] for quantity in quantities]
     figure, panels = style.new_panels(len(groups), ax, columns=2 if len(groups) in (2, 4) else 3)
     key: dict[str, Line2D] = {}
+    doubts: dict[bool, set[str]] = {True: set(), False: set()}
     for axes, group in zip(panels, groups, strict=False):
-        panel = _Panel(axes, x)
+        panel = _Panel(axes, x, doubts)
         for quantity in group:
             for one, label in zip(series, labels, strict=True):
                 if quantity in one.points:
@@ -41,16 +43,34 @@ def plot_curves(results: Sequence[xr.Dataset], x: str, quantities: list[str], pa
         panel.finish(series, group)
         key |= panel.key
         if ax is not None:
-            axes.legend([*panel.names.values(), *panel.key.values()], [*panel.names, *panel.key], fontsize=8, frameon=False)
+            axes.legend(
+                [*panel.names.values(), *panel.key.values()],
+                [*panel.names, *_with_doubts(panel.key, doubts)],
+                fontsize=8,
+                frameon=False,
+            )
         elif len(group) > 1:
             axes.legend(panel.names.values(), panel.names, frameon=False)
         else:
             key = panel.names | key
     if ax is None:
         width = figure.get_figwidth()
-        figure.legend(key.values(), key, loc="outside lower center", ncols=min(len(key), int(width / 2.5)), frameon=False, fontsize=9)
+        figure.legend(
+            key.values(),
+            _with_doubts(key, doubts),
+            loc="outside lower center",
+            ncols=min(len(key), int(width / 2.5)),
+            frameon=False,
+            fontsize=9,
+        )
         figure.suptitle(style.literal(textwrap.fill(title, int(12 * width))), fontsize=10)
     return figure
+
+
+def _with_doubts(key: dict[str, Line2D], doubts: dict[bool, set[str]]) -> list[str]:
+    """The key's texts, with the reasons to doubt spelled out."""
+    reasons = {_DOUBTFUL[measured]: " or ".join(sorted(found)).replace("_", " ") for measured, found in doubts.items()}
+    return [f"{text}: {reasons[text]}" if text in reasons else text for text in key]
 
 
 def _alike(quantities: list[str]) -> bool:
@@ -68,14 +88,18 @@ def _look(quantity: str, group: list[str], label: str, labels: list[str]) -> tup
         number = labels.index(label)
         return label, style.colours(len(labels))[number], style.MARKERS[number % 7]
     both = labels.index(label) * len(group) + group.index(quantity)
-    return f"{style.name_of(quantity)}, {label}", style.colours(len(labels) * len(group))[both], style.MARKERS[number % 7]
+    return (
+        f"{style.name_of(quantity)}, {label}",
+        style.colours(len(labels) * len(group))[both],
+        style.MARKERS[number % 7],
+    )
 
 
 class _Panel:
     """One set of axes. `names` is the legend of its curves, and `key` that of its kinds of mark."""
 
-    def __init__(self, axes: Axes, x: str) -> None:
-        self.axes, self.x = axes, x
+    def __init__(self, axes: Axes, x: str, doubts: dict[bool, set[str]]) -> None:
+        self.axes, self.x, self.doubts = axes, x, doubts
         self.names: dict[str, Line2D] = {}
         self.key: dict[str, Line2D] = {}
         self._places: list[Array] = []
@@ -84,7 +108,9 @@ class _Panel:
 
     def draw(self, series: Series, quantity: str, name: str, colour: Any, marker: str) -> None:
         points = series.points
-        place, value, status = (np.atleast_1d(part.values) for part in xr.broadcast(points[self.x], points[quantity], points.status))
+        place, value, status = (
+            np.atleast_1d(part.values) for part in xr.broadcast(points[self.x], points[quantity], points.status)
+        )
         error = np.atleast_1d(points[f"{quantity}_se"].values) if f"{quantity}_se" in points else np.zeros(len(value))
         if place.dtype.kind in "if":
             order = np.argsort(place)
@@ -96,11 +122,11 @@ class _Panel:
         else:
             place = np.array([style.literal(str(label)) for label in place])
         trusted = (status == "ok") | (status == "no_disjoint_sets")
-        doubts = ", ".join(sorted(set(status[~trusted]))).replace("_", " ")
+        self.doubts[series.measured] |= set(status[~trusted])
         if series.measured:
-            self._draw_points(place, value, error, trusted, doubts, colour, marker)
+            self._draw_points(place, value, error, trusted, colour, marker)
         else:
-            self._draw_line(place, value, error, trusted, doubts, colour)
+            self._draw_line(place, value, error, trusted, colour)
         name = style.literal(name)
         handle = self.names.setdefault(name, Line2D([], [], color=colour, linestyle="", markersize=4.5))
         handle.set(**({"marker": marker} if series.measured else {"linestyle": "-"}))
@@ -108,26 +134,36 @@ class _Panel:
         # An estimate that its own error swamps should not set the scale.
         self._values.append(value[shown & (trusted | (value > 2 * error))])
         self._values.append((value + 2 * error)[shown & trusted])
-        if shown.any():  # the ends of a curve, and its median, lie away from its peak
-            self._levels.append(np.max([np.quantile(value[shown], 0.3), np.min(value[shown][[0, -1]]), value[shown][0] * trusted[shown][0] * (value[shown][0] < 10 * np.median(value[shown]))]))
+        if shown.any():  # a curve's lower values lie away from its peak, and so does its start as a rule
+            start, median = value[shown][0], np.median(value[shown])
+            self._levels.append(max(np.quantile(value[shown], 0.3), start if start < 10 * median else 0))
 
-    def _draw_points(self, place: Array, value: Array, error: Array, trusted: Array, doubts: str, colour: Any, marker: str) -> None:
-        for chosen, face, meaning in ((trusted, colour, "measured ± 2 standard errors"), (~trusted, "white", doubts)):
+    def _draw_points(self, place: Array, value: Array, error: Array, trusted: Array, colour: Any, marker: str) -> None:
+        bars = np.where(trusted | (value > error), 2 * error, np.nan)  # a bar across the whole panel says nothing
+        for chosen, face, meaning in (
+            (trusted, colour, "measured ± 2 standard errors"),
+            (~trusted, "white", _DOUBTFUL[True]),
+        ):
             if chosen.any():
                 self.axes.errorbar(
-                    place[chosen], value[chosen], 2 * error[chosen], fmt=marker, color=colour, markerfacecolor=face,
+                    place[chosen], value[chosen], bars[chosen], fmt=marker, color=colour, markerfacecolor=face,
                     markersize=4.5, elinewidth=0.9, capsize=1.5, zorder=3,
                 )  # fmt: skip
                 shade = style.GREY if face is colour else face
-                self.key[meaning] = Line2D([], [], color=style.GREY, marker="o", markerfacecolor=shade, linestyle="", markersize=4.5)
+                self.key[meaning] = Line2D(
+                    [], [], color=style.GREY, marker="o", markerfacecolor=shade, linestyle="", markersize=4.5
+                )
 
-    def _draw_line(self, place: Array, value: Array, error: Array, trusted: Array, doubts: str, colour: Any) -> None:
+    def _draw_line(self, place: Array, value: Array, error: Array, trusted: Array, colour: Any) -> None:
         finite = np.isfinite(value)
         drawn = np.where(value == np.inf, 1e6 * np.abs(value[finite]).max(initial=1), value)  # runs off the top
-        for shown, dashes, meaning in ((np.where(trusted, drawn, np.nan), "-", "theory"), (drawn, ":", f"theory: {doubts}")):
-            if trusted.any() if dashes == "-" else doubts:
-                self.axes.plot(place, shown, dashes, color=colour, linewidth=1.5, marker="_" if len(place) == 1 else "")
-                self.key[meaning] = Line2D([], [], color=style.GREY, linestyle=dashes)
+        look: dict[str, Any] = {"color": colour, "linewidth": 1.5, "marker": "_" if len(place) == 1 else ""}
+        if trusted.any():
+            self.axes.plot(place, np.where(trusted, drawn, np.nan), **look)
+            self.key["theory"] = Line2D([], [], color=style.GREY)
+        if not trusted.all():
+            self.axes.plot(place, drawn, ":", **look)
+            self.key[_DOUBTFUL[False]] = Line2D([], [], color=style.GREY, linestyle=":")
         if np.any(error > 0):
             self.axes.fill_between(place, value - 2 * error, value + 2 * error, color=colour, alpha=0.12, linewidth=0)
 
@@ -142,7 +178,9 @@ class _Panel:
         values = np.concatenate([*self._values, list(reference.values())])
         note = style.scale_y(axes, values, usual)
         axes.set_xlabel(style.literal(style.name_of(self.x)))
-        axes.set_ylabel((style.name_of(group[0]) if len(group) == 1 else "squared error" if _alike(group) else "value") + note)
+        axes.set_ylabel(
+            (style.name_of(group[0]) if len(group) == 1 else "squared error" if _alike(group) else "value") + note
+        )
         axes.spines[["top", "right"]].set_visible(False)
 
     def _reference(self, series: Sequence[Series], group: list[str]) -> dict[str, float]:
@@ -152,8 +190,10 @@ class _Panel:
         if {"bias2", "variance"} <= set(group) and len(noises) == 1 and None not in noises:
             levels["noise"] = float(series[0].points.noise)
         baselines = [float(one.points.baseline.median()) for one in series if "baseline" in one.points]
-        if baselines and _alike(group) and max(baselines) < 1.2 * min(baselines):
+        if baselines and {"test", "variance"} & set(group) and max(baselines) < 1.2 * min(baselines):
             levels["predicting the mean"] = float(np.mean(baselines))
         for name, level in levels.items():
-            (self.names if name == "noise" else self.key)[name] = self.axes.axhline(level, color=style.GREY, linestyle=":", linewidth=1)
+            (self.names if name == "noise" else self.key)[name] = self.axes.axhline(
+                level, color=style.GREY, linestyle=":", linewidth=1
+            )
         return levels

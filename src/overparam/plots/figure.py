@@ -14,7 +14,7 @@ from overparam.plots.series import default_x
 def plot(*results: xr.Dataset, x: str | None = None, y: str | Sequence[str] | None = None, ax: Any = None) -> Figure:
     """Draw results together: theory as lines, measurement as points with bars of two standard errors.
 
-    Points whose `status` is in doubt are hollow. A high peak goes on a shaded, logarithmic part of the axis.
+    Points whose `status` is in doubt are hollow. A high peak goes on a shaded, compressed part of the axis.
 
     Args:
         results: From `theory` or `measure`.
@@ -25,9 +25,12 @@ def plot(*results: xr.Dataset, x: str | None = None, y: str | Sequence[str] | No
     if not results or not all(isinstance(result, xr.Dataset) and "status" in result.coords for result in results):
         raise InputError("Give `plot` one or more results of `theory` or `measure`; choose a quantity with y=.")
     known = list(dict.fromkeys(str(name) for result in results for name in result.data_vars))
+    quantities: list[str]
     if y is None:
         usual = [name for name in ("train", "test", "bias2", "bias2_plus_noise", "variance") if name in known]
-        quantities = [name for name in usual if any(name in result and result[name].notnull().any() for result in results)]
+        quantities = [
+            name for name in usual if any(name in result and result[name].notnull().any() for result in results)
+        ]
     else:
         quantities = [y] if isinstance(y, str) else list(y)
     for name in quantities or [""]:

@@ -42,7 +42,10 @@ def split(result: xr.Dataset, x: str) -> list[Series]:
     along = [dim for dim in swept(result) if dim in result[x].dims][:1]
     others = [dim for dim in result.dims if dim not in along]
     if np.prod([result.sizes[dim] for dim in others]) > 40:
-        raise InputError(f"That is too many curves for one plot. Choose some values of {others} with .sel(), or let x name two dimensions.")
+        raise InputError(
+            f"That is too many curves for one plot. Choose some values of {others} with .sel(), "
+            "or let x name two dimensions."
+        )
     record = record_of(result)
     found = []
     for index in product(*(range(result.sizes[dim]) for dim in others)):
@@ -58,7 +61,11 @@ def describe(record: dict[str, Any]) -> dict[str, str]:
     if not record:
         return {}
     student, source = record["student"], record["source"]
-    details = [f"{value}" if key == "activation" else f"{key}={value}" for key, value in student.items() if key not in ("kind", "intercept")]
+    details = [
+        f"{value}" if key == "activation" else f"{key}={value}"
+        for key, value in student.items()
+        if key not in ("kind", "intercept")
+    ]
     name = student["kind"] + (f"({', '.join(details)})" if details else "")
     if source["kind"] == "Data":
         return {"student": name, "source": f"{source['name']}, target {', '.join(source['target'][:3])}"}
@@ -72,7 +79,10 @@ def _text(value: object) -> str:
 
 
 def _join(settings: dict[str, str]) -> str:
-    return ", ".join(value if name in ("student", "source") else f"{name.removeprefix('param_')} {value}" for name, value in settings.items())
+    return ", ".join(
+        value if name in ("student", "source") else f"{name.removeprefix('param_')} {value}"
+        for name, value in settings.items()
+    )
 
 
 def name_series(series: Sequence[Series]) -> tuple[list[str], str]:

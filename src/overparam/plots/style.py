@@ -12,7 +12,7 @@ from overparam.numerics import Array
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 """Okabe and Ito's palette, which colour-blind readers can tell apart."""
-MARKERS = "osD^vPX"
+MARKERS = "s^DvPXo"
 GREY = "#555555"
 QUANTITY_STYLES = {"train": 0, "test": 6, "bias2": 2, "bias2_plus_noise": 2, "variance": 1}
 
@@ -73,7 +73,11 @@ def scale_x(axes: Axes, values: Array) -> None:
     """Logarithmic if the values span a wide range and are not evenly spaced. A zero stays in view."""
     distinct = np.unique(values[np.isfinite(values)])
     positive = distinct[distinct > 0]
-    if len(positive) < 2 or positive[-1] < 8 * positive[0] or (len(distinct) > 3 and np.ptp(np.diff(distinct, 2)) < 1e-9 * distinct[-1]):
+    if (
+        len(positive) < 2
+        or positive[-1] < 8 * positive[0]
+        or (len(distinct) > 3 and np.ptp(np.diff(distinct, 2)) < 1e-9 * distinct[-1])
+    ):
         return
     if len(positive) < len(distinct):
         axes.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(positive[0])), linscale=0.7)
@@ -83,7 +87,7 @@ def scale_x(axes: Axes, values: Array) -> None:
 
 
 def scale_y(axes: Axes, values: Array, usual: float) -> str:
-    """Linear up to the `usual` level, and logarithmic above it if a peak would flatten the rest.
+    """Linear up to the `usual` level, and compressed above it if a peak would flatten the rest.
 
     Returns what the axis label should add.
     """
@@ -91,20 +95,30 @@ def scale_y(axes: Axes, values: Array, usual: float) -> str:
     if not len(finite) or finite.max() <= 0:
         return ""
     top, bottom = finite.max(), min(finite.min(), 0)
+    if top >= 1e5 or top < 1e-3:
+        axes.yaxis.set_major_formatter(ticker.FuncFormatter(lambda value, _: short(value)))
     if not 0 < usual < top / 3:
         axes.set_ylim(bottom - 0.03 * (top - bottom), top + 0.06 * (top - bottom))
         return ""
-    linear = ticker.MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]).tick_values(0, usual)
-    knee = float(linear[-1])
-    decades = max(np.log10(top / knee), 0.5) * 1.08
-    axes.set_yscale("symlog", linthresh=knee, linscale=1.3 * decades)
-    powers = np.arange(np.ceil(np.log10(1.4 * knee * 10 ** (decades / 10))), np.log10(knee) + decades, np.ceil(decades / 4))
-    axes.set_yticks([*linear, *10.0**powers])
-    axes.yaxis.set_major_formatter(ticker.FuncFormatter(lambda value, _: short(value)))
-    axes.yaxis.set_minor_locator(ticker.NullLocator())
-    axes.set_ylim(-0.04 * knee, knee * 10**decades)
-    axes.axhspan(knee, knee * 10**decades, color="#000000", alpha=0.04, linewidth=0)
-    return " (log scale in the shade)"
+    ticks = list(ticker.MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]).tick_values(0, usual))
+    knee = float(ticks[-1])
+
+    def squeeze(value: Any) -> Array:  # has no kink at the knee, which would show in every curve
+        return np.minimum(value / knee, 1) + np.log1p(2 * np.log(np.maximum(value / knee, 1))) / 2
+
+    def stretch(height: Array) -> Array:
+        return knee * np.minimum(height, 1) * np.exp(np.expm1(2 * np.clip(height - 1, 0, 3)) / 2)
+
+    ceiling = float(stretch(squeeze(np.maximum(top, 1.2 * knee)) + 0.06))
+    axes.set_yscale("function", functions=(squeeze, stretch))
+    for tick in np.outer(10.0 ** np.arange(np.floor(np.log10(knee)), np.log10(ceiling)), [1, 2, 5]).ravel():
+        is_round = tick < 6 * knee or np.log10(tick) % 1 < 1e-9
+        if is_round and tick < ceiling and squeeze(tick) > squeeze(ticks[-1]) + 0.16:
+            ticks.append(tick)
+    axes.set_yticks(ticks, [short(tick) for tick in ticks])
+    axes.set_ylim(-0.04 * knee, ceiling)
+    axes.axhspan(knee, ceiling, color="#000000", alpha=0.04, linewidth=0)
+    return " (compressed in the shade)"
 
 
 def short(value: float) -> str:

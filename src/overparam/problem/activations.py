@@ -28,7 +28,9 @@ def _sign_kernel(left: Array, right: Array, cosines: Array) -> Array:
 
 
 def _erf_kernel(left: Array, right: Array, cosines: Array) -> Array:
-    return _sign_kernel(left, right, np.outer(left / np.hypot(left, 0.5**0.5), right / np.hypot(right, 0.5**0.5)) * cosines)
+    return _sign_kernel(
+        left, right, np.outer(left / np.hypot(left, 0.5**0.5), right / np.hypot(right, 0.5**0.5)) * cosines
+    )
 
 
 @dataclass(frozen=True)

@@ -9,23 +9,20 @@ from overparam.numerics import Array
 def copied_rows(inputs: pd.DataFrame, labels: Array) -> Array | None:
     """A number for each row that it shares with its copies, or None if the repeats are honest or absent.
 
-    Repeats are honest in a table of few distinct values: there rows would often meet by chance if its columns
-    were independent, or rows with equal inputs often differ in their label.
+    Repeats are honest in a table of few distinct values. Any of three signs shows one: its inputs would often meet
+    by chance if the columns were independent; equal inputs often have different labels; or each row recurs many times.
     """
     by_inputs = pd.util.hash_pandas_object(inputs, index=False).to_numpy()
     by_label = pd.util.hash_pandas_object(pd.DataFrame(labels), index=False).to_numpy()
-    rows, _ = pd.factorize(by_inputs * np.uint64(1_000_003) + by_label)
-    pairs = _equal_pairs(rows)
-    if pairs == 0:
+    rows, distinct = pd.factorize(by_inputs * np.uint64(1_000_003) + by_label)
+    if (pairs := _equal_pairs(rows)) == 0:
         return None
     everything = len(rows) * (len(rows) - 1) / 2
-    shares = [_equal_pairs(pd.factorize(column, use_na_sentinel=False)[0]) / everything for _, column in inputs.items()]
-    same_label = _equal_pairs(pd.factorize(by_label)[0]) / everything
-    independent = everything * np.prod(shares) * same_label
+    meetings = [_equal_pairs(pd.factorize(column, use_na_sentinel=False)[0]) for _, column in inputs.items()]
+    by_chance = everything * np.prod(np.divide(meetings, everything))
     disagreeing = _equal_pairs(pd.factorize(by_inputs)[0]) - pairs
-    few_kinds = pairs > 0.05 * everything
-    by_chance = independent > 0.2 * pairs or (disagreeing > 0.2 * pairs and same_label * (pairs + disagreeing) > 0.2 * pairs)
-    return None if few_kinds or by_chance else rows
+    honest = by_chance > 0.2 * pairs or disagreeing > 0.5 * pairs or len(rows) > 20 * len(distinct)
+    return None if honest else rows
 
 
 def _equal_pairs(codes: Array) -> float:

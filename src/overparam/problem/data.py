@@ -136,8 +136,11 @@ class Data:
         return self.rows
 
     def __repr__(self) -> str:
-        target = ", ".join(map(str, self.y.columns)) + ("" if self.classes is None else f" ({len(self.classes)} classes)")
-        summary = f"{self.name}: {self.rows:,} rows, {self.X.shape[1]:,} inputs as {self.features:,} columns, target {target}."
+        target = ", ".join(map(str, self.y.columns)) + (
+            "" if self.classes is None else f" ({len(self.classes)} classes)"
+        )
+        inputs = f"{self.X.shape[1]:,} inputs as {self.features:,} columns"
+        summary = f"{self.name}: {self.rows:,} rows, {inputs}, target {target}."
         return "\n".join([summary, *self.notes])
 
 
@@ -156,7 +159,9 @@ def as_frame(argument: str, given: Any) -> pd.DataFrame:
     if 0 in frame.shape:
         raise InputError(f"{argument} has shape {frame.shape}. Give at least one row and one column.")
     if frame.columns.has_duplicates:
-        raise InputError(f"{argument} has two columns named {frame.columns[frame.columns.duplicated()][0]!r}. Rename one.")
+        raise InputError(
+            f"{argument} has two columns named {frame.columns[frame.columns.duplicated()][0]!r}. Rename one."
+        )
     return frame
 
 

@@ -80,7 +80,9 @@ class Encoder:
         from sklearn.preprocessing import OneHotEncoder
 
         levels = column.dropna().unique()
-        if column.dtype != "category" and sum(is_number(str(level)) for level in levels[:200]) > max(20, len(levels[:200]) / 2):
+        if column.dtype != "category" and sum(is_number(str(level)) for level in levels[:200]) > max(
+            20, len(levels[:200]) / 2
+        ):
             raise InputError(
                 f"Column {column.name!r} holds numbers as text. Convert it with pandas.to_numeric, or, if they "
                 "name categories, with .astype('category')."
@@ -90,7 +92,9 @@ class Encoder:
             max_categories=MOST_LEVELS,
             handle_unknown="infrequent_if_exist",
         ).fit(_as_levels(column))
-        names = [name.removeprefix("x0_").replace("infrequent_sklearn", "(rare)") for name in encoder.get_feature_names_out()]
+        names = [
+            name.removeprefix("x0_").replace("infrequent_sklearn", "(rare)") for name in encoder.get_feature_names_out()
+        ]
         if len(names) == 1:
             reason = "has one value" if len(levels) == 1 else f"has {len(levels):,} values, none of them common"
             self.notes.append(f"Left out {column.name!r}, which {reason}.")

@@ -14,12 +14,15 @@ def load_example(name: str) -> tuple[pd.DataFrame, pd.Series, str]:
     from sklearn import datasets
 
     if name == "diabetes":
-        return *datasets.load_diabetes(return_X_y=True, as_frame=True), "columns"
+        inputs, target = datasets.load_diabetes(return_X_y=True, as_frame=True)
+        return inputs, target, "columns"
     if name == "digits":
         inputs, target = datasets.load_digits(return_X_y=True, as_frame=True)
     else:
         try:
             inputs, target = datasets.fetch_openml("mnist_784", version=1, return_X_y=True, n_retries=1)
         except OSError as error:
-            raise InputError(f"'mnist' could not be fetched from OpenML ({error}). 'digits' needs no network.") from error
+            raise InputError(
+                f"'mnist' could not be fetched from OpenML ({error}). 'digits' needs no network."
+            ) from error
     return inputs, target.astype("category"), "overall"

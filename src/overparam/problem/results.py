@@ -19,7 +19,7 @@ class Status(IntEnum):
     """Whether a point can be trusted. Where several doubts apply, the highest is shown."""
 
     ok = 0
-    capped = 1  # max_rounds came before the precision asked for
+    capped = 1  # the rounds ran out before the precision asked for
     no_disjoint_sets = 2  # too few rows for bias and variance
     heavy_tailed = 3  # rare fits rule the mean, so its standard error means little
     outside_theory = 4  # the sizes are far from the limit that the theory describes

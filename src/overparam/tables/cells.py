@@ -100,7 +100,9 @@ def interpret(cells: pd.DataFrame, text: Collection[str], conventions: Conventio
         if typed.get(name) is None:
             columns[name] = _Column(column)
     # A column that can be read in one way only speaks for those that can be read in two.
-    proven = {mark for name, column in columns.items() if name not in text and len(column.marks) == 1 for mark in column.marks}
+    proven = {
+        mark for name, column in columns.items() if name not in text and len(column.marks) == 1 for mark in column.marks
+    }
     if any(values is not None and np.any(values % 1 > 0) for values in map(_finite, typed.values())):
         proven.add(".")
     for name, column in columns.items():
@@ -142,9 +144,10 @@ def _decimal_mark(column: _Column, proven: set[str], conventions: Conventions) -
     if len(proven) == 1:
         return min(proven)
     points = sum("." in text for text in column.values.values())
-    if not proven and points == {",": len(marked), ";": -1}.get(conventions.separator, len(column.values)):
-        return "."
-    column.refuse(marked[0], "where the mark could be decimal or separate thousands. Give decimal='.' or decimal=','.")
+    # Points are decimal between commas, and never to be taken on trust between semicolons.
+    if proven or points != {",": len(marked), ";": -1}.get(conventions.separator, len(column.values)):
+        column.refuse(marked[0], "where the mark could be decimal or part thousands. Give decimal='.' or decimal=','.")
+    return "."
 
 
 def _dates(column: _Column, dayfirst: bool | None) -> np.ndarray | None:
@@ -158,7 +161,9 @@ def _dates(column: _Column, dayfirst: bool | None) -> np.ndarray | None:
     if form is _SHORT_DATE:
         dayfirst = _day_comes_first(column, {i: match for i, match in matches.items() if match}, dayfirst)
     layout = "ISO8601" if form is _ISO_DATE else "mixed"
-    dates = pd.to_datetime(texts, format=layout, dayfirst=form is _SHORT_DATE and bool(dayfirst), utc=True, errors="coerce")
+    dates = pd.to_datetime(
+        texts, format=layout, dayfirst=form is _SHORT_DATE and bool(dayfirst), utc=True, errors="coerce"
+    )
     for (i, match), invalid in zip(matches.items(), dates.isna(), strict=True):
         if invalid or not match:
             column.refuse(i, "which holds dates. Mend it, empty the cell, or leave the column out with `drop`.")
@@ -172,18 +177,23 @@ def _day_comes_first(column: _Column, matches: dict[int, re.Match[str]], dayfirs
         column.refuse(min(matches), "where the day could come first or second. Give dayfirst=True or dayfirst=False.")
     dayfirst = bool(days_first) if dayfirst is None else dayfirst
     if misfits := days_second if dayfirst else days_first:
-        column.refuse(misfits[0], f"where the day comes {'first' if dayfirst else 'second'}. Write the dates in one way.")
+        column.refuse(
+            misfits[0], f"where the day comes {'first' if dayfirst else 'second'}. Write the dates in one way."
+        )
     return dayfirst
 
 
 def _refuse_spoilt_numbers(column: _Column) -> None:
     """Numbers with a few stray words among them must not pass for categories."""
     counts = np.bincount(column.codes)
-    mark = max(_NUMBER, key=lambda mark: sum(counts[i] for i, text in column.values.items() if _NUMBER[mark].fullmatch(text)))
+    mark = max(
+        _NUMBER, key=lambda mark: sum(counts[i] for i, text in column.values.items() if _NUMBER[mark].fullmatch(text))
+    )
     strays = [i for i, text in column.values.items() if not _NUMBER[mark].fullmatch(text)]
     decorated = sum(_DECORATED.fullmatch(text) is not None for text in column.values.values())
     if counts[strays].sum() <= counts[list(column.values)].sum() / 2 or decorated > max(20, len(column.values) / 2):
         column.refuse(
             strays[0],
-            "which holds numbers. Mend it or empty the cell; or name the column in `drop`, or in `text` if it holds categories.",
+            "which holds numbers. Mend it or empty the cell; or name the column in `drop`, "
+            "or in `text` if it holds categories.",
         )

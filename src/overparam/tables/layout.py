@@ -41,7 +41,9 @@ def lay_out(records: Records, names: Sequence[str], notes: list[str]) -> pd.Data
         notes.append(f"Skipped {top} title rows above line {records.lines[top]}.")
     if not has_header:
         notes.append("Found no header, so the columns are numbered from 0.")
-    header = [name.strip() for name in records.rows[top]] if has_header else [str(i) for i in range(len(records.rows[top]))]
+    header = (
+        [name.strip() for name in records.rows[top]] if has_header else [str(i) for i in range(len(records.rows[top]))]
+    )
     rows, lines = records.rows[top + has_header :], records.lines[top + has_header :]
     if not rows:
         raise InputError("it has a header but no rows.")

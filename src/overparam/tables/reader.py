@@ -48,7 +48,9 @@ class Reader:
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
         except ImportError as error:
-            raise InputError(f"Reading {path.name} needs the `tables` extra: pip install '.[tables]' in overparam's folder.") from error
+            raise InputError(
+                f"Reading {path.name} needs the `tables` extra: pip install '.[tables]' in overparam's folder."
+            ) from error
         except InputError as error:
             raise InputError(f"{path.name}: {error}") from None
 
@@ -56,7 +58,9 @@ class Reader:
         notes: list[str] = []
         frame, separator = self._load(path, notes)
         if not _listed(self.target):
-            raise InputError(f"target is missing. Name the column to predict, from {', '.join(map(repr, frame.columns[:30]))}.")
+            raise InputError(
+                f"target is missing. Name the column to predict, from {', '.join(map(repr, frame.columns[:30]))}."
+            )
         targets, dropped, groups, text = (
             [_find(frame.columns, role, column) for column in _listed(getattr(self, role))]
             for role in ("target", "drop", "groups", "text")
@@ -65,7 +69,11 @@ class Reader:
             raise InputError(f"{both.pop()!r} is the target, so it cannot also be in `drop` or `groups`.")
         frame = frame.drop(columns=[name for name in dropped if name not in groups])
         if separator is not None:
-            labels = [name for name in frame.columns[:1] if name == "Unnamed: 0" and name not in targets and frame[name].is_unique]
+            labels = [
+                name
+                for name in frame.columns[:1]
+                if name == "Unnamed: 0" and name not in targets and frame[name].is_unique
+            ]
             frame = frame.drop(columns=labels)
             notes += ["Left out the unnamed first column, which labels the rows."] * len(labels)
             frame = interpret(frame, {*text, *groups}, Conventions(separator, self.decimal, self.dayfirst))
@@ -76,7 +84,9 @@ class Reader:
             notes.append(f"Left out {name!r}, which numbers the rows.")
             del inputs[name]
         if inputs.shape[1] == 0:
-            raise InputError("no input column is left beside the target. If the columns were not told apart, give `separator`.")
+            raise InputError(
+                "no input column is left beside the target. If the columns were not told apart, give `separator`."
+            )
         return Table(inputs, frame[targets], frame[groups] if groups else None, notes)
 
     def _load(self, path: Path, notes: list[str]) -> tuple[pd.DataFrame, str | None]:
@@ -116,4 +126,9 @@ def _find(columns: pd.Index, role: str, wanted: str | int) -> str:
 
 
 def _numbers_the_rows(name: object, column: pd.Series) -> bool:
-    return bool(_ROW_NUMBER.fullmatch(str(name))) and column.dtype.kind in "if" and column.is_unique and (column % 1 == 0).all()
+    return (
+        bool(_ROW_NUMBER.fullmatch(str(name)))
+        and column.dtype.kind in "if"
+        and column.is_unique
+        and (column % 1 == 0).all()
+    )

@@ -43,8 +43,12 @@ def has_intercept(student: Student, source: Teacher | Data) -> bool:
 
 def require_spare_row(student: Student, source: Teacher | Data, grid: Grid) -> None:
     """An intercept uses up one row, and leaving one out uses up another."""
-    if (samples := grid["samples"].min()) < (fewest := 1 + has_intercept(student, source) + np.any(grid["ridge"] == BEST)):
-        raise InputError(f"samples={samples}, but an intercept and ridge='best' each take a row. Give samples >= {fewest}.")
+    if (samples := grid["samples"].min()) < (
+        fewest := 1 + has_intercept(student, source) + np.any(grid["ridge"] == BEST)
+    ):
+        raise InputError(
+            f"samples={samples}, but an intercept and ridge='best' each take a row. Give samples >= {fewest}."
+        )
 
 
 def record(verb: str, student: Student, source: Teacher | Data, **options: Any) -> dict[str, Any]:

@@ -36,7 +36,9 @@ def fit(
     """
     grid = parse_grid(student, source, samples, features, width, ridge, whole=True)
     if grid.size > 1:
-        raise InputError(f"`fit` makes one fit, so {', '.join(grid.sizes)} must be a single value. `measure` takes several.")
+        raise InputError(
+            f"`fit` makes one fit, so {', '.join(grid.sizes)} must be a single value. `measure` takes several."
+        )
     require_spare_row(student, source, grid)
     point = {name: grid[name].item() for name in grid.axes}
     rows, columns, units = point["samples"], point["features"], point["width"]
@@ -53,9 +55,13 @@ def fit(
     settings = (feature_map, units, point["ridge"], has_intercept(student, source))
     if isinstance(source, Data):
         if rows > source.rows:
-            raise InputError(f"samples={rows}, but the table has {source.rows:,} rows. Give samples <= {source.rows:,}.")
+            raise InputError(
+                f"samples={rows}, but the table has {source.rows:,} rows. Give samples <= {source.rows:,}."
+            )
         chosen = np.sort(source.splitter.distinct_first(np.arange(source.rows), stream.generator())[:rows])
-        return Fit(*settings, Sample(source.matrix[chosen], np.ascontiguousarray(source.labels[chosen].T)), source.encode)
+        return Fit(
+            *settings, Sample(source.matrix[chosen], np.ascontiguousarray(source.labels[chosen].T)), source.encode
+        )
 
     def as_inputs(X: Any) -> Array:
         inputs = np.atleast_2d(np.asarray(X, dtype=float))

@@ -99,7 +99,11 @@ def _experiments(student: Student, source: Teacher | Data, grid: Grid) -> Iterat
     powers, noise, mixed = np.tile([1.0, 0.0], (grid.size, 1)), np.zeros(grid.size), np.zeros((grid.size, 3))
     if isinstance(source, Teacher):
         size = float(samples.max()) * float(features.max())
-        require_room(size, f"A training set of samples={samples.max():,} by features={features.max():,}", "Make them smaller. `theory` takes any size.")
+        require_room(
+            size,
+            f"A training set of samples={samples.max():,} by features={features.max():,}",
+            "Make them smaller. `theory` takes any size.",
+        )
         noise, best = grid.flat("noise"), ridges == BEST
         given = np.column_stack([grid.flat("signal"), noise])
         # A fit that chooses its ridge is not linear in its labels, so each signal and noise needs its own draws.
@@ -112,4 +116,7 @@ def _experiments(student: Student, source: Teacher | Data, grid: Grid) -> Iterat
             sampler = TableSampler(source.matrix, source.labels, source.classes is not None, source.splitter, int(rows))
         else:
             sampler = TeacherSampler(source, int(rows), int(columns), (mixture[0], mixture[1]) if is_mixed else None)
-        yield where, Experiment(student, sampler, intercept, widths[where], ridges[where], powers[where], noise[where])
+        yield (
+            where,
+            Experiment(student, sampler, intercept, widths[where], ridges[where], powers[where], noise[where]),
+        )
