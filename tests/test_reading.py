@@ -102,6 +102,7 @@ REFUSED = {
     "unknown target": (TEXT.replace("price", "prices"), "target='price'.*Did you mean 'prices'"),
     "repeated name": (TEXT.replace("depth", "size"), "two columns 'size'"),
     "empty": ("", "empty"),
+    "nul": (with_line(4, lambda line: line + "\0"), "line 4 holds a NUL"),
     "header only": ("a,price\n", "no rows"),
     "binary": (bytes(range(256)) * 9, "not text"),
 }

@@ -24,6 +24,8 @@ app.command(curve)
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. A user's mistake is one message and exit status 2."""
     os.environ.setdefault("MPLBACKEND", "agg")
+    for threshold in ("MMAP", "TRIM"):  # lets workers keep their arrays' memory from one round to the next
+        os.environ.setdefault(f"MALLOC_{threshold}_THRESHOLD_", str(2**28))
     try:
         app(arguments, print_error=False, exit_on_error=False)
     except (InputError, CycloptsError) as error:

@@ -46,7 +46,8 @@ def run_curve(
     grid["width"] = values("width", width)
     _fill_in_sizes(grid, student, source)
 
-    result = op.measure(student, source, **grid, **vars(run))
+    rtol = (source.useful_rtol if isinstance(source, op.Data) else 0.01) if run.rtol is None else run.rtol
+    result = op.measure(student, source, **grid, **{**vars(run), "rtol": rtol})
     lines = []
     if isinstance(source, op.Teacher):
         exact = op.theory(student, source, **grid)

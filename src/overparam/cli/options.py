@@ -65,8 +65,8 @@ class TableOptions:
 @Parameter(name="*", group="Measurement")
 @dataclass(frozen=True)
 class RunOptions:
-    rtol: float = 0.01
-    """The relative Monte Carlo error to aim for."""
+    rtol: float | None = None
+    """The relative Monte Carlo error to aim for. [default: 0.01, or more where a small table's own luck is larger]"""
     rounds: int | None = None
     """Run exactly this many rounds instead."""
     max_rounds: int | None = None

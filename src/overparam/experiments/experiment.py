@@ -9,7 +9,7 @@ from overparam.experiments.estimates import Estimates, estimate_on_table, estima
 from overparam.experiments.fitting import fit_round
 from overparam.numerics import Array
 from overparam.numerics.memory import BATCH
-from overparam.problem.grid import BEST
+from overparam.problem import BEST
 from overparam.problem.streams import Stream
 from overparam.problem.students import Student
 

@@ -11,8 +11,8 @@ from overparam.numerics.memory import BATCH
 from overparam.numerics.path import WidthPath
 from overparam.numerics.regression import Fits, Regression, kernel_regression
 from overparam.numerics.ridge import FEW_RIDGES
+from overparam.problem import BEST
 from overparam.problem.feature_maps import FeatureMap
-from overparam.problem.grid import BEST
 
 
 def fit_round(

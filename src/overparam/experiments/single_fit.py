@@ -11,8 +11,8 @@ from overparam.experiments.draws import Sample
 from overparam.numerics import Array
 from overparam.numerics.path import WidthPath
 from overparam.numerics.regression import Regression, kernel_regression
+from overparam.problem import BEST
 from overparam.problem.feature_maps import FeatureMap
-from overparam.problem.grid import BEST
 
 
 class Fit:

@@ -16,7 +16,7 @@ PILOT_ROUNDS = 4
 FEWEST_ROUNDS = 20
 """With fewer, two standard errors would cover the truth less than 94% of the time."""
 
-_WORK_A_POINT = 1.5e11
+_WORK_A_POINT = 8e10
 
 
 @dataclass(frozen=True)

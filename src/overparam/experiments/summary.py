@@ -8,7 +8,7 @@ from overparam.experiments.stopping import Stopping
 from overparam.experiments.table_luck import table_variances
 from overparam.experiments.tally import Tally
 from overparam.numerics import Array
-from overparam.problem.grid import BEST
+from overparam.problem import BEST
 from overparam.problem.results import Status
 from overparam.problem.splits import Splitter
 

@@ -4,6 +4,8 @@ Training inputs are independent, as in the model. Test inputs and coefficients e
 each needs only the right distribution on its own: together they form orthogonal frames with stratified lengths.
 """
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from scipy.special import gammaincinv
 
@@ -11,7 +13,9 @@ from overparam.experiments.draws import Draw, Sample
 from overparam.numerics import Array
 from overparam.numerics.memory import BATCH
 from overparam.problem.streams import Stream
-from overparam.problem.teacher import Teacher
+
+if TYPE_CHECKING:  # workers need not load xarray
+    from overparam.problem.teacher import Teacher
 
 
 def even_directions(rng: np.random.Generator, count: int, dimension: int) -> Array:
@@ -36,7 +40,7 @@ class TeacherSampler:
 
     joint = classes = False
 
-    def __init__(self, teacher: Teacher, samples: int, features: int, powers: tuple[float, float] | None) -> None:
+    def __init__(self, teacher: "Teacher", samples: int, features: int, powers: tuple[float, float] | None) -> None:
         self.samples, self.features, self.powers = samples, features, powers
         self.sphere = teacher.inputs == "sphere"
         self._function = teacher.function

@@ -119,6 +119,11 @@ class Data:
     def default_samples(self) -> int:
         return max(1, min(512, int(0.4 * self.rows), self.splitter.most_samples(2) or self.splitter.most_samples(1)))
 
+    @property
+    def useful_rtol(self) -> float:
+        """A precision past which rounds add little: about a third of the error that the table's luck leaves."""
+        return max(0.01, 0.5 / self.rows**0.5)
+
     def encode(self, X: Any) -> Array:
         """New rows, as the built-in students would see them."""
         frame, names = as_frame("X", X), self._encoder.inputs

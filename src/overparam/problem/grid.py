@@ -11,10 +11,9 @@ import xarray as xr
 from overparam.errors import InputError, whole_number
 from overparam.numerics import Array
 from overparam.numerics.memory import require_room
+from overparam.problem import BEST
 
 SIZES = ("samples", "features", "width")
-BEST = -1.0
-"""Stands for ridge="best" among the numbers."""
 
 _LARGEST = 1e100
 

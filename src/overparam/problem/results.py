@@ -10,7 +10,8 @@ import xarray as xr
 
 from overparam import __version__
 from overparam.numerics import Array
-from overparam.problem.grid import BEST, Grid
+from overparam.problem import BEST
+from overparam.problem.grid import Grid
 
 FORMAT_VERSION = 1
 

@@ -4,13 +4,11 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
-import xarray as xr
 
 from overparam.errors import InputError
 from overparam.numerics import Array
 from overparam.problem.activations import Activation
 from overparam.problem.feature_maps import FeatureMap, HiddenLayer, InputColumns
-from overparam.problem.grid import parse_axis
 from overparam.problem.streams import Stream
 
 
@@ -21,9 +19,6 @@ class Student(ABC):
         if intercept not in (None, True, False):
             raise InputError(f"intercept={intercept!r}, but it must be True, False or None.")
         self.intercept = intercept
-
-    def width_axis(self, width: Any, features: xr.DataArray, whole: bool) -> xr.DataArray:
-        return parse_axis("width", width, whole)
 
     def parameters(self, features: Any, width: Any) -> Any:
         """How many weights are fitted."""
@@ -50,9 +45,6 @@ class Linear(Student):
 
     def __init__(self, intercept: bool | None = None) -> None:
         super().__init__(intercept)
-
-    def width_axis(self, width: Any, features: xr.DataArray, whole: bool) -> xr.DataArray:
-        return features if width is None else parse_axis("width", width, whole)
 
     def draw(self, stream: Stream, features: int, width: int, sphere: bool) -> FeatureMap:
         return InputColumns(width)

@@ -41,7 +41,10 @@ def read_delimited(path: Path, separator: str | None, encoding: str | None) -> R
         raise InputError(
             f"it is not text{f' in the encoding {encoding!r}' if encoding else ''}. Save it as CSV, xlsx or Parquet."
         )
-    stream = io.StringIO(str(decoded), newline=None)
+    stream = io.StringIO(text := str(decoded), newline=None)
+    if (nul := text.find("\0")) >= 0:
+        line = text.count("\n", 0, nul) + 1
+        raise InputError(f"line {line} holds a NUL character, so the file is damaged or is not text.")
     if separator is None:
         sample = "".join(islice(filter(str.strip, stream), 40))
         dialect = Detector().detect(sample[: max(sample.find("\n", 30_000), 0) or None], SEPARATORS) if sample else None

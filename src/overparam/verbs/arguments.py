@@ -6,8 +6,9 @@ import numpy as np
 import xarray as xr
 
 from overparam.errors import InputError
+from overparam.problem import BEST
 from overparam.problem.data import Data
-from overparam.problem.grid import BEST, Grid, parse_axis
+from overparam.problem.grid import Grid, parse_axis
 from overparam.problem.students import Linear, Student
 from overparam.problem.teacher import Teacher
 
@@ -23,7 +24,9 @@ def parse_grid(student: Any, source: Any, samples: Any, features: Any, width: An
     elif not isinstance(source, Teacher):
         raise InputError(f"source is a {type(source).__name__}, but it must be a Teacher(...) or a Data(X, y).")
     axes = {"samples": parse_axis("samples", samples, whole), "features": parse_axis("features", features, whole)}
-    axes["width"] = student.width_axis(width, axes["features"], whole)
+    axes["width"] = (
+        axes["features"] if width is None and isinstance(student, Linear) else parse_axis("width", width, whole)
+    )
     axes["ridge"] = parse_axis("ridge", ridge)
     grid = Grid.of(axes | source.axes if isinstance(source, Teacher) else axes)
     if isinstance(student, Linear) and np.any(beyond := grid["width"] > grid["features"]):

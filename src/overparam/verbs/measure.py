@@ -17,8 +17,9 @@ from overparam.experiments.table_draws import TableSampler
 from overparam.experiments.teacher_draws import TeacherSampler
 from overparam.numerics import Array
 from overparam.numerics.memory import require_room
+from overparam.problem import BEST
 from overparam.problem.data import Data
-from overparam.problem.grid import BEST, Grid
+from overparam.problem.grid import Grid
 from overparam.problem.results import build_result
 from overparam.problem.students import Student
 from overparam.problem.teacher import Teacher

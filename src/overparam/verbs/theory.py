@@ -13,7 +13,7 @@ from overparam.asymptotics.modes import Problem
 from overparam.asymptotics.teachers import outside_theory, problems
 from overparam.errors import InputError
 from overparam.numerics import Array
-from overparam.problem.grid import BEST
+from overparam.problem import BEST
 from overparam.problem.results import Status, build_result
 from overparam.problem.students import Student
 from overparam.problem.teacher import Teacher

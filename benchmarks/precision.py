@@ -1,0 +1,40 @@
+"""How soon `measure` reaches a given standard error, beside the plain loop."""
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+import overparam as op
+from benchmarks.harness import case, report, timed
+from benchmarks.plain_loop import one_round
+
+WIDTHS = op.geomspace(64, 4096, 20)
+ROUNDS = 60
+
+
+def time_by_variance(activation, teacher, features, target):
+    """The plain loop's time × variance over ours, at each width. Both times are for the whole sweep."""
+    rng = np.random.default_rng(0)
+    student = op.RandomFeatures(activation) if activation else op.Linear()
+
+    def plain():
+        sweep = [(512, features or width, width, 1e-6, activation, teacher) for width in WIDTHS]
+        return np.array([[one_round(rng, *point) for point in sweep] for _ in range(ROUNDS)])
+
+    def ours():
+        sizes = {"features": features, "width": WIDTHS} if features else {"features": WIDTHS}
+        return op.measure(student, op.Teacher(teacher), samples=512, **sizes, ridge=1e-6, rounds=ROUNDS, workers=1)
+
+    with threadpool_limits(1):
+        (plain_time, rounds), (our_time, result) = timed(plain), timed(ours)
+    for column, name in ((1, "test"), (2, "bias2")):
+        with np.errstate(divide="ignore"):
+            gains = (
+                plain_time * rounds[..., column].var(axis=0, ddof=1) / ROUNDS / (our_time * result[f"{name}_se"] ** 2)
+            )
+        report(f"{name}: median width, worst width", f"{np.median(gains):,.0f}×, {gains.min():,.0f}×", target)
+
+
+@case
+def precision():
+    """time × variance on the 20 widths of Fig. 3, one thread each, beside the plain loop"""
+    time_by_variance("relu", "linear", 128, "200×, 60×")
