@@ -4,9 +4,11 @@ import math
 
 import numpy as np
 from scipy.optimize import brentq
+from threadpoolctl import threadpool_limits
 
 import overparam as op
 from benchmarks.harness import case, compare, report, seconds, timed
+from overparam.problem.quantities import GROUPS
 
 RELU, TEACHER = op.RandomFeatures("relu"), op.Teacher()
 GRID = {
@@ -46,3 +48,23 @@ def theory():
     compare("a million points", ours, theirs * 1e6 / len(points), "50×")
     single, _ = timed(lambda: op.theory(RELU, TEACHER, samples=512, features=128, width=300), repeats=50)
     report("one point", seconds(single))
+
+
+@case
+def quantities():
+    """the cost of every `include` over that of the default, and of a density over that of an eigendecomposition"""
+    sizes = {"features": np.geomspace(0.02, 50, 1000), "width": np.geomspace(0.02, 50, 1000), "ridge": 0.01}
+    for name, grid in (("sizes × ridges", GRID), ("sizes alone", sizes)):
+        plain, _ = timed(lambda grid=grid: op.theory(RELU, TEACHER, samples=1, **grid), repeats=3)
+        full, _ = timed(lambda grid=grid: op.theory(RELU, TEACHER, samples=1, **grid, include=list(GROUPS)), repeats=3)
+        compare(f"theory, a million points of {name}: cost of every include", plain, full, "under 5×")
+    sweep = {"samples": 512, "features": 128, "width": op.geomspace(64, 4096, 20), "rounds": 3, "workers": 1}
+    plain, _ = timed(lambda: op.measure(RELU, TEACHER, **sweep, ridge=1e-6))
+    full, _ = timed(lambda: op.measure(RELU, TEACHER, **sweep, ridge=1e-6, include=list(GROUPS)))
+    compare("measure, a round of Fig. 3: cost of every include", plain / 3, full / 3, "under 5×")
+    with threadpool_limits(1):
+        matrix = np.cov(np.random.default_rng(0).standard_normal((512, 1024)))
+        theirs, _ = timed(lambda: np.linalg.eigh(matrix), repeats=5)
+        for name, teacher in (("equal", TEACHER), ("128 unequal", op.Teacher(input_variances=lambda i: i**-0.5))):
+            ours, _ = timed(lambda t=teacher: op.spectrum(RELU, t, samples=512, features=128, width=1024), repeats=5)
+            compare(f"spectrum at 2,000 points, {name} inputs, beside eigh of 512 × 512", ours, theirs, "1×")

@@ -57,6 +57,7 @@ def test_curve_on_a_table_compares_no_ridge_with_the_best(capsys):
         ("--samples 16 --width 8,inf --noise 0,1 --ridge best", "width"),
         ("table.csv --target 3 --student linear --drop a,b", "samples"),
         ("diabetes --width 10,20 --ridge 1", "width"),
+        ("--student neural-tangent --samples 40 --features 9 --include anova,label-parts", "width"),
     ],
 )
 def test_curve_sweeps_what_is_left_open(arguments, dimension):
@@ -114,3 +115,12 @@ def test_help_loads_no_heavy_library():
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert "--target" in run.stdout
     assert not {"numpy", "matplotlib", "sklearn", "torch"} & set(run.stderr.split())
+
+
+def test_spectrum_prints_the_edges_beside_sampled_ones(capsys):
+    main(["spectrum", "--student", "linear", "--samples", "400", "--features", "100", "--out", "law.csv"])
+    starts, ends = (line.split()[-2:] for line in capsys.readouterr().out.splitlines()[2:])
+    assert (starts[0], ends[0]) == ("1", "9")
+    assert (float(starts[1]), float(ends[1])) == pytest.approx((1, 9), rel=0.1)
+    assert {"x", "density"} <= set(pd.read_csv("law.csv"))
+    assert Path("spectrum.png").exists()

@@ -59,7 +59,31 @@ def test_what_cannot_be_plotted_says_so():
     for call, message in [
         (lambda: op.plot(result, y="loss"), "y='loss'"),
         (lambda: op.plot(result, x="depth"), "x='depth'"),
-        (lambda: op.plot(result.test), "results of"),
+        (lambda: op.plot(result.test), "results of `theory`"),
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+
+
+def test_two_swept_sizes_give_heat_maps():
+    result = op.theory(RELU, TEACHER, samples=1, features=np.geomspace(0.1, 10, 9), width=np.geomspace(0.1, 10, 7))
+    figure = op.plot(result, y="bias2")
+    np.testing.assert_allclose(figure.axes[0].collections[0].get_array(), result.bias2)
+    assert {"width", "features", "interpolation threshold"} <= texts(op.plot(result))
+
+
+def test_a_decomposition_is_stacked():
+    result = op.theory(RELU, TEACHER, **SIZES, ridge=0.1, include=["anova", "conventions"])
+    areas = op.plot(result, y="anova").axes[0].collections
+    assert len(areas) == 5
+    assert areas[-1].get_paths()[0].vertices[:, 1].max() == pytest.approx(float(result.variance_ensemble.max()))
+    with pytest.raises(ValueError, match="include='label_parts'"):
+        op.plot(result, y="label_parts")
+
+
+def test_a_density_goes_over_a_histogram_of_the_same_area():
+    sizes = {"samples": 100, "features": 400}
+    axes = op.plot(op.spectrum(op.Linear(), TEACHER, **sizes), op.fit(op.Linear(), TEACHER, **sizes)).axes[0]
+    heights, edges, _ = axes.patches[0].get_data()
+    assert heights @ np.diff(edges) == pytest.approx(0.25)
+    assert np.trapezoid(*axes.lines[0].get_data()[::-1]) == pytest.approx(0.25, rel=1e-3)

@@ -14,8 +14,8 @@ STUDENTS = [op.RandomFeatures(name) for name in ("relu", "tanh", "linear", "abs"
 def test_theory_equals_the_90_digit_reference():
     for row in reference("theory"):
         student, teacher, sizes = setting(row)
-        result = op.theory(student, teacher, **sizes)
-        for name in ERRORS:
+        result = op.theory(student, teacher, **sizes, include=["susceptibilities", "conventions", "anova"])
+        for name in row._fields[row._fields.index("train") :]:
             assert float(result[name]) == pytest.approx(getattr(row, name), rel=1e-11, abs=0), (row, name)
 
 

@@ -6,16 +6,23 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from overparam.asymptotics.pencil import Pencil as Pencil
+    from overparam.asymptotics.pencil_blocks import Gaussian as Gaussian
+    from overparam.asymptotics.pencil_blocks import Symbol as Symbol
+    from overparam.errors import ConvergenceError as ConvergenceError
     from overparam.errors import InputError as InputError
     from overparam.plots.figure import plot as plot
     from overparam.problem.activations import Activation as Activation
     from overparam.problem.data import Data as Data
     from overparam.problem.grid import geomspace as geomspace
     from overparam.problem.students import Linear as Linear
+    from overparam.problem.students import NeuralTangent as NeuralTangent
     from overparam.problem.students import RandomFeatures as RandomFeatures
     from overparam.problem.teacher import Teacher as Teacher
     from overparam.verbs.fit import fit as fit
     from overparam.verbs.measure import measure as measure
+    from overparam.verbs.mei_montanari import mei_montanari as mei_montanari
+    from overparam.verbs.spectrum import spectrum as spectrum
     from overparam.verbs.theory import theory as theory
 
 # Names load on first use, so that `--help` and worker processes import only what they need.
@@ -26,6 +33,13 @@ _MODULES = {
     "Linear": "problem.students",
     "RandomFeatures": "problem.students",
     "Teacher": "problem.teacher",
+    "ConvergenceError": "errors",
+    "NeuralTangent": "problem.students",
+    "mei_montanari": "verbs.mei_montanari",
+    "spectrum": "verbs.spectrum",
+    "Pencil": "asymptotics.pencil",
+    "Gaussian": "asymptotics.pencil_blocks",
+    "Symbol": "asymptotics.pencil_blocks",
     "fit": "verbs.fit",
     "geomspace": "problem.grid",
     "measure": "verbs.measure",

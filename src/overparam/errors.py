@@ -24,3 +24,7 @@ def whole_number(argument: str, given: Any, least: int) -> int:
     if isinstance(given, bool) or not isinstance(given, Real) or given % 1 != 0 or given < least:
         raise InputError(f"{argument}={given!r}, but it must be a whole number of at least {least}.")
     return int(given)  # type: ignore[call-overload]
+
+
+class ConvergenceError(ArithmeticError):
+    """A solver did not reach its root. No number is returned."""

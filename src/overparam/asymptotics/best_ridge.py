@@ -1,17 +1,34 @@
 """The ridge of least test error, at every grid point at once."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from overparam.asymptotics.solver import ConvergenceError
+from overparam.asymptotics.evaluate import evaluate
+from overparam.asymptotics.modes import Problem
+from overparam.errors import ConvergenceError
 from overparam.numerics import Array
+from overparam.problem import BEST
 
 ENDLESS_RIDGE = 1e100
 """Stands for an infinite ridge, which is best when there is nothing to learn."""
 
 
-def best_ridge(test: Callable[[Array, Array], Array], points: int) -> Array:
+def with_best_ridges(problem: Problem, points: int) -> Problem:
+    """The problem with a number wherever its ridge was "best"."""
+    ridges = np.broadcast_to(problem.ridge, points).copy()
+    chosen = np.flatnonzero(ridges == BEST)
+
+    def test(trial: Array, indices: Array) -> Array:
+        tried = replace(problem[chosen[indices]], ridge=trial)
+        return evaluate(tried, len(indices), lambda state: {"test": state.test})["test"]
+
+    ridges[chosen] = least_error_ridge(test, len(chosen))
+    return replace(problem, ridge=ridges)
+
+
+def least_error_ridge(test: Callable[[Array, Array], Array], points: int) -> Array:
     """`test(ridges, indices)` is the test error of those points at those ridges."""
     from scipy.optimize.elementwise import find_minimum
 

@@ -28,6 +28,7 @@ class State:
     """What every quantity is made of. ° stands for T·d/dT; label powers are for unit signal."""
 
     problem: Problem
+    points: int
     chi: Any
     r: Any
     g: Any
@@ -51,6 +52,7 @@ class State:
         lost, stretch = per_feature * inverse, root.T * inverse
         return cls(
             problem,
+            points,
             root.chi,
             root.r,
             g=root.chi + root.r * inverse * per_sample,
@@ -66,7 +68,7 @@ class State:
         )
 
     @classmethod
-    def saturated(cls, problem: Problem) -> "State":
+    def saturated(cls, problem: Problem, points: int) -> "State":
         """The limit T → ∞, where every mode is learned in full."""
         count, samples = problem.modes.count, problem.samples
         width = np.minimum(problem.width, 1e300)
@@ -74,25 +76,55 @@ class State:
         inverses, powers = problem.modes.inverse_sums()
         norm2_per_test = quotient(inverses / samples, r)
         return cls(
-            problem, chi, r, chi, count / samples, 0.0, 0.0, 0.0, 0.0, 0.0, quotient(powers, r), norm2_per_test, np.inf
+            problem,
+            points,
+            chi,
+            r,
+            chi,
+            count / samples,
+            0.0,
+            0.0,
+            0.0,
+            0.0,
+            0.0,
+            quotient(powers, r),
+            norm2_per_test,
+            np.inf,
         )
+
+    @property
+    def is_saturated(self) -> bool:
+        return not np.ndim(self.T)
+
+    @cached_property
+    def ensemble_bias2(self) -> Array:
+        """b₀, the bias of a mean over the random weights too."""
+        return self.problem.signal * self.ensemble_power + self.problem.unlearnable
 
     @cached_property
     def bias2(self) -> Array:
-        return self.problem.signal * (self.ensemble_power + self.weights_power) + self.problem.unlearnable
+        return self.ensemble_bias2 + self.problem.signal * self.weights_power
 
     @cached_property
     def test(self) -> Array:
         return quotient(self.bias2 + self.problem.noise, self.g)
 
+    @cached_property
+    def variance_share(self) -> Array:
+        """1 − g."""
+        return self.inputs_share + self.weights_share
+
+    @cached_property
+    def variance(self) -> Array:
+        return self.variance_share * self.test
+
+    @cached_property
+    def weight_norm2(self) -> Array:
+        return product(self.problem.signal, self.mean_norm2) + product(self.test, self.norm2_per_test)
+
     def errors(self) -> dict[str, Array]:
-        return {
-            "train": (self.bias2 + self.problem.noise) * quotient(self.chi**2, self.g),
-            "test": self.test,
-            "bias2": self.bias2,
-            "variance": (self.inputs_share + self.weights_share) * self.test,
-            "weight_norm2": product(self.problem.signal, self.mean_norm2) + product(self.test, self.norm2_per_test),
-        }
+        train = (self.bias2 + self.problem.noise) * quotient(self.chi**2, self.g)
+        return {"train": train, **{name: getattr(self, name) for name in ("test", "bias2", "variance", "weight_norm2")}}
 
 
 def product(power: Any, factor: Any) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 from overparam.asymptotics.errors import State
 from overparam.asymptotics.modes import Problem
 from overparam.asymptotics.solver import is_saturated
+from overparam.asymptotics.tangent import tangent_state
 from overparam.numerics import Array
 
 _PIECE = 8192
@@ -31,10 +32,13 @@ def evaluate(problem: Problem, points: int, quantities: Quantities) -> dict[str,
         span = slice(start, min(start + step, points))
         piece, size = problem[span], span.stop - start
         piece = replace(piece, ridge=piece.ridge * (piece.ridge >= _NEGLIGIBLE_RIDGE))
+        if piece.tangent:
+            store(span, tangent_state(piece, piece.tangent, size))
+            continue
         if problem.tail or not (saturated := np.broadcast_to(is_saturated(piece), size)).any():
             store(span, State.at_root(piece, size))
             continue
-        store(start + np.flatnonzero(saturated), State.saturated(piece[saturated]))
+        store(start + np.flatnonzero(saturated), State.saturated(piece[saturated], int(saturated.sum())))
         if len(rest := np.flatnonzero(~saturated)):
             store(start + rest, State.at_root(piece[rest], len(rest)))
     return results

@@ -5,6 +5,7 @@ Every array here holds one value for each grid point, or is a scalar that stands
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -57,6 +58,23 @@ class Modes(PerPoint, ABC):
     @abstractmethod
     def powers(self, T: Array, shares: Shares) -> Powers: ...
 
+    @property
+    def lost_power(self) -> Any:
+        return self.unseen_power + self.idle_power
+
+    @property
+    @abstractmethod
+    def least_eigenvalue(self) -> Any: ...
+
+    @property
+    @abstractmethod
+    def distinct_eigenvalues(self) -> Array:
+        """Those of a single point, rising."""
+
+    @abstractmethod
+    def bends(self, T: Array, shares: Shares) -> tuple[Array, Array]:
+        """The means of (1 − κ)² and of κ(1 − κ)²."""
+
     @abstractmethod
     def inverse_sums(self) -> tuple[Array, Array]:
         """Σ1/ηᵢ and Σvᵢ/ηᵢ, which rule the limit T → ∞."""
@@ -80,6 +98,17 @@ class EqualModes(Modes):
 
     def powers(self, T: Array, shares: Shares) -> Powers:
         return Powers(shares.learned**2, self.power * shares.unlearned**2, self.power * shares.changing)
+
+    @property
+    def least_eigenvalue(self) -> Any:
+        return self.mean_eigenvalue
+
+    @property
+    def distinct_eigenvalues(self) -> Array:
+        return np.array([self.mean_eigenvalue] if self.count else [])
+
+    def bends(self, T: Array, shares: Shares) -> tuple[Array, Array]:
+        return shares.learned**2, shares.learned * shares.changing
 
     def inverse_sums(self) -> tuple[Array, Array]:
         return self.count / self.mean_eigenvalue, self.power / self.mean_eigenvalue
@@ -114,16 +143,16 @@ class LeadingModes(Modes):
     def cost(self) -> int:  # type: ignore[override]
         return len(self.spectrum.eigenvalues)
 
-    @property
+    @cached_property
     def _seen(self) -> Array:
         return np.clip(np.asarray(self.count)[..., None] - np.arange(self.cost), 0, 1)
 
     def _by_mode(self, T: Array) -> Shares:
-        return EqualModes(1, self.spectrum.eigenvalues, 1, 0).shares(T[:, None])
+        return EqualModes(1, self.spectrum.eigenvalues * (self._seen > 0), 1, 0).shares(T[:, None])
 
     def _mean(self, *values: Array) -> list[Array]:
         weights = self._seen / np.maximum(self.count, 1e-300)[..., None]
-        return [np.vecdot(weights, value) for value in values]
+        return [value @ weights if weights.ndim == 1 else np.vecdot(weights, value) for value in values]
 
     def shares(self, T: Array) -> Shares:
         each = self._by_mode(T)
@@ -135,9 +164,30 @@ class LeadingModes(Modes):
             self._mean(each.learned**2)[0], np.vecdot(seen, each.unlearned**2), np.vecdot(seen, each.changing)
         )
 
+    @property
+    def least_eigenvalue(self) -> Any:
+        return np.minimum.accumulate(self.spectrum.eigenvalues)[np.ceil(self.count).astype(int) - 1]
+
+    @property
+    def distinct_eigenvalues(self) -> Array:
+        return np.unique(self.spectrum.eigenvalues[self._seen > 0])
+
+    def bends(self, T: Array, shares: Shares) -> tuple[Array, Array]:
+        each = self._by_mode(T)
+        square, bend = self._mean(each.learned**2, each.learned * each.changing)
+        return square, bend
+
     def inverse_sums(self) -> tuple[Array, Array]:
         inverses = self._seen / self.spectrum.eigenvalues
         return inverses.sum(axis=-1), inverses @ self.spectrum.powers
+
+
+@dataclass(frozen=True)
+class Tangent:
+    """What a tangent student's first layer adds."""
+
+    ridge: float  # Δ′
+    second_layer: bool
 
 
 @dataclass(frozen=True)
@@ -152,8 +202,17 @@ class Problem(PerPoint):
     signal: Any
     nonlinear_power: float  # of the labels, for unit signal
     noise: Any
+    features: Any
+    parameters: Any  # how many weights are fitted
+    is_projection: bool
+    tangent: Tangent | None = None
+
+    def freedom(self, T: Array) -> tuple[Array, Array]:
+        """D and D°, for real or complex T."""
+        shares, tail = self.modes.shares(T), T * self.tail
+        return self.modes.count * shares.learned + tail, self.modes.count * shares.changing + tail
 
     @property
     def unlearnable(self) -> Any:
         """U: the label power that no amount of data would let the student learn."""
-        return self.signal * (self.nonlinear_power + self.modes.unseen_power + self.modes.idle_power)
+        return self.signal * (self.nonlinear_power + self.modes.lost_power)

@@ -12,14 +12,11 @@ from typing import Any
 import numpy as np
 
 from overparam.asymptotics.modes import PerPoint, Problem, Shares
+from overparam.errors import ConvergenceError
 from overparam.numerics import Array
 
 _TOLERANCE = 1e-13
 _MOST_STEPS = 1000  # far from the root a step may only double T, and 2¹⁰⁰⁰ spans the floating-point numbers
-
-
-class ConvergenceError(ArithmeticError):
-    """A solver did not reach its root. No number is returned."""
 
 
 @dataclass(frozen=True)

@@ -5,19 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from overparam.asymptotics.modes import EqualModes, LeadingModes, Modes, Problem, Spectrum
+from overparam.asymptotics.modes import EqualModes, LeadingModes, Modes, Problem, Spectrum, Tangent
 from overparam.numerics import Array
 from overparam.problem.grid import Grid
-from overparam.problem.students import RandomFeatures, Student
+from overparam.problem.results import Status
+from overparam.problem.students import NeuralTangent, Student, TwoLayer
 from overparam.problem.teacher import Teacher
 
 
-def problems(student: Student, teacher: Teacher, grid: Grid) -> Iterator[tuple[slice | Array, Problem]]:
-    """The grid's points, in groups that share a spectrum: where each group is, and its problem."""
+def problems(student: Student, teacher: Teacher, grid: Grid) -> Iterator[tuple[Any, Problem]]:
+    """The grid's points, in groups that share a spectrum: the positions of each group, and its problem."""
     names = ("samples", "features", "width", "ridge", "signal", "noise")
     values = {name: _per_point(grid, name) for name in names}
     if teacher.is_uniform or not np.ndim(values["features"]):
-        yield slice(None), _problem(student, teacher, **values)
+        yield range(grid.size), _problem(student, teacher, **values)
         return
     for features in np.unique(grid["features"]):
         where = np.flatnonzero(values["features"] == features)
@@ -33,12 +34,17 @@ def _per_point(grid: Grid, name: str) -> Any:
 def _problem(
     student: Student, teacher: Teacher, samples: Any, features: Any, width: Any, ridge: Any, signal: Any, noise: Any
 ) -> Problem:
-    activation = student.activation if isinstance(student, RandomFeatures) else None
-    modes = _input_modes(teacher, features, features if activation else width)
-    if activation and not activation.slope:
+    labels = (ridge, signal, teacher.function.nonlinear_power, noise)
+    if not isinstance(student, TwoLayer):
+        modes = _input_modes(teacher, features, width)
+        return Problem(modes, 0.0, samples, np.float64(np.inf), *labels, features, width, is_projection=False)
+    activation, tangent = student.activation, None
+    modes = _input_modes(teacher, features, features)
+    if not activation.slope:
         modes = EqualModes(0.0, 0.0, 0.0, 0.0, idle_power=teacher.function.linear_power)
-    tail, width = (activation.nonlinear_power, width) if activation else (0.0, np.float64(np.inf))
-    return Problem(modes, tail, samples, width, ridge, signal, teacher.function.nonlinear_power, noise)
+    if isinstance(student, NeuralTangent):
+        tangent = Tangent(student.first_layer_ridge, student.layers == "both")
+    return Problem(modes, activation.nonlinear_power, samples, width, *labels, features, width, True, tangent)
 
 
 def _input_modes(teacher: Teacher, features: Any, seen: Any) -> Modes:
@@ -52,17 +58,20 @@ def _input_modes(teacher: Teacher, features: Any, seen: Any) -> Modes:
     return LeadingModes.of(Spectrum(variances[varies], power * (variances * coefficients)[varies]), count)
 
 
-def outside_theory(student: Student, teacher: Teacher, grid: Grid) -> Array:
-    """Where what is nonlinear does not act as noise.
+def theory_status(student: Student, teacher: Teacher, grid: Grid) -> Array:
+    """`outside_theory` where what is nonlinear does not act as noise, or a tangent model has few parameters.
 
-    That needs a large effective dimension d = 1/Σηᵢ², and too few samples to learn the d²/2 quadratic terms.
+    The first needs a large effective dimension d = 1/Σηᵢ², and too few samples to learn the d²/2 quadratic terms.
     With `samples=1`, or sizes that are not whole, the sizes are only ratios, and the limit is what is asked for.
     """
     samples, features = grid["samples"], grid["features"]
-    nonlinear = teacher.function.mu_star or (isinstance(student, RandomFeatures) and student.activation.mu_star)
+    nonlinear = teacher.function.mu_star or student.is_nonlinear
     dimension = features
     if teacher.input_variances is not None:
         counts, position = np.unique(features, return_inverse=True)
         dimension = np.array([1 / np.sum(teacher.columns(count)[0] ** 2) for count in counts])[position]
     real_sizes = (samples > 1) & (samples % 1 == 0) & (features % 1 == 0)
-    return bool(nonlinear) & real_sizes & ((dimension < 10) | (samples > dimension**2 / 4))
+    outside = bool(nonlinear) & ((dimension < 10) | (samples > dimension**2 / 4))
+    if isinstance(student, NeuralTangent):
+        outside = outside | (student.parameters(features, grid["width"]) < 8 * samples)
+    return np.broadcast_to((real_sizes & outside) * np.int8(Status.outside_theory), grid.shape)

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from overparam import __version__
-from overparam.cli.commands import curve
-from overparam.errors import InputError
+from overparam.cli.commands import curve, spectrum
+from overparam.errors import ConvergenceError, InputError
 
 app = App(
     name="overparam",
@@ -19,6 +19,7 @@ app = App(
     result_action="return_none",
 )
 app.command(curve)
+app.command(spectrum)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -33,6 +34,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(2)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # the reader, such as `head`, has left
-    except OSError as error:
+    except (OSError, ConvergenceError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(1)

@@ -38,3 +38,29 @@ def curve(
     from overparam.cli.curve import run_curve
 
     run_curve(file, samples, width, ridge, out, plot, student, teacher, table, run)
+
+
+def spectrum(
+    *,
+    samples: int = 512,
+    width: int | None = None,
+    draws: int = 8,
+    seed: int = 0,
+    out: Path | None = None,
+    plot: Path | None = None,
+    student: StudentOptions = _STUDENT,
+    teacher: TeacherOptions = _TEACHER,
+) -> None:
+    """Draw the limiting law of the eigenvalues of ZᵀZ over a histogram of sampled ones.
+
+    Args:
+        samples: Training rows.
+        width: The student's features. [default: twice the samples, or all columns for the linear student]
+        draws: How many matrices to sample.
+        seed: One seed gives one result.
+        out: Save the density as .csv, .json or .nc.
+        plot: Save the picture as .png, .pdf or .svg. [default: spectrum.png, numbered if that exists]
+    """
+    from overparam.cli.spectrum import run_spectrum
+
+    run_spectrum(samples, width, draws, seed, out, plot, student, teacher)

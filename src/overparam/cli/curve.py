@@ -9,8 +9,7 @@ import xarray as xr
 import overparam as op
 from overparam.cli import output
 from overparam.cli.options import RunOptions, StudentOptions, TableOptions, TeacherOptions
-from overparam.cli.parsing import make_data, make_student, make_teacher, refuse_given, values
-from overparam.files import check_destination, unused_name
+from overparam.cli.parsing import listed, make_data, make_student, make_teacher, refuse_given, values
 from overparam.problem.grid import SIZES, around_threshold, parse_axis
 from overparam.problem.students import Student
 
@@ -27,10 +26,8 @@ def run_curve(
     table_options: TableOptions,
     run: RunOptions,
 ) -> None:
-    picture = picture or unused_name("curve.png")
-    check_destination("--plot", picture, output.PICTURE_SUFFIXES)
-    if out:
-        check_destination("--out", out, output.RESULT_SUFFIXES, keep=file)
+    picture = output.check_outputs(picture, "curve.png", out, keep=file)
+    include = [group.replace("-", "_") for group in listed(run.include)]
     student = make_student(student_options)
     source: op.Teacher | op.Data
     if file is None:
@@ -47,10 +44,10 @@ def run_curve(
     _fill_in_sizes(grid, student, source)
 
     rtol = (source.useful_rtol if isinstance(source, op.Data) else 0.01) if run.rtol is None else run.rtol
-    result = op.measure(student, source, **grid, **{**vars(run), "rtol": rtol})
+    result = op.measure(student, source, **grid, **{**vars(run), "rtol": rtol, "include": include})
     lines = []
     if isinstance(source, op.Teacher):
-        exact = op.theory(student, source, **grid)
+        exact = op.theory(student, source, **grid, include=include)
         lines.append(op.theory(student, source, **_finer(grid, result)))
         twins = {f"{name}_theory": variable.variable for name, variable in exact.data_vars.items()}
         result = result.assign(twins).assign_coords(status_theory=exact.status.variable)
@@ -61,7 +58,7 @@ def run_curve(
     figure = op.plot(*lines, result, x=(swept(result) or ["width"])[0])
     output.save_picture(figure, picture)
     output.print_result(result, swept(result)[::-1])
-    output.note(f"Saved {picture}" + (f" and {out}" if out else ""))
+    output.note_saved(picture, out)
 
 
 def _fill_in_sizes(grid: dict[str, Any], student: Student, source: op.Teacher | op.Data) -> None:
@@ -85,7 +82,12 @@ def _fill_in_sizes(grid: dict[str, Any], student: Student, source: op.Teacher | 
             )
     if grid["width"] is None:
         features = source.features if isinstance(source, op.Data) else grid["features"]
-        if not is_linear:
+        if isinstance(student, op.NeuralTangent) and not isinstance(grid["samples"], list):
+            crossing = middle / student.rank(np.min(features), 1)  # the threshold is at a few hidden units
+            grid["width"] = np.union1d(
+                around_threshold(crossing), op.geomspace(8 * np.ceil(crossing), 256 * np.ceil(crossing), 6)
+            ).tolist()
+        elif not is_linear:
             grid["width"] = (
                 around_threshold(middle).tolist()
                 if open_sweep or not isinstance(grid["samples"], list)

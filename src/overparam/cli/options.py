@@ -13,9 +13,13 @@ Numbers = Annotated[str | None, Parameter(allow_leading_hyphen=True, metavar="VA
 @dataclass(frozen=True)
 class StudentOptions:
     student: str = "random-features"
-    """random-features or linear."""
+    """random-features, linear or neural-tangent."""
     activation: str | None = None
     """relu (the default), leaky-relu, tanh, erf, sigmoid, softplus, gelu, silu, sign, abs, square, cos or linear."""
+    gaussian_equivalent: bool | None = None
+    """Swap the random features' activation for its linear part plus noise."""
+    layers: Literal["both", "first"] | None = None
+    """The layers that the tangent model linearises. [default: both]"""
     intercept: Annotated[bool | None, Parameter(negative="--no-intercept")] = None
     """Fit an unpenalised intercept. By default there is one on a table and none on a teacher."""
 
@@ -65,6 +69,8 @@ class TableOptions:
 @Parameter(name="*", group="Measurement")
 @dataclass(frozen=True)
 class RunOptions:
+    include: list[str] | None = None
+    """More quantities: susceptibilities, averages, conventions, anova, label_parts or weakest_direction."""
     rtol: float | None = None
     """The relative Monte Carlo error to aim for. [default: 0.01, or more where a small table's own luck is larger]"""
     rounds: int | None = None

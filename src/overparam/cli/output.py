@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import xarray as xr
 
-from overparam.files import replacing
+from overparam.files import check_destination, replacing, unused_name
 from overparam.problem.results import record_of
 
 if TYPE_CHECKING:
@@ -28,6 +28,19 @@ _DOUBTS = {
 def note(text: str) -> None:
     """Say something on standard error. Control characters from a user's file are shown, not obeyed."""
     print(printable(text), file=sys.stderr)
+
+
+def check_outputs(picture: Path | None, usual_name: str, out: Path | None, keep: Path | None = None) -> Path:
+    """Make sure, before any work, that both files can be written. Returns the picture's path."""
+    picture = picture or unused_name(usual_name)
+    check_destination("--plot", picture, PICTURE_SUFFIXES)
+    if out:
+        check_destination("--out", out, RESULT_SUFFIXES, keep)
+    return picture
+
+
+def note_saved(*paths: Path | None) -> None:
+    note(f"Saved {' and '.join(str(path) for path in paths if path)}")
 
 
 def printable(text: str) -> str:
@@ -73,6 +86,10 @@ def print_result(result: xr.Dataset, order: list[str]) -> None:
     sys.stdout.flush()
     baseline = f" Predicting the mean gives {number(frame['baseline'].median())}." if "baseline" in frame else ""
     note(f"± is one standard error.{baseline}")
+    explain_doubts(statuses.ravel().tolist())
+
+
+def explain_doubts(statuses: list[str]) -> None:
     for status, meaning in _DOUBTS.items():
         if status in statuses:
             note(f"{status}: {meaning}")

@@ -10,7 +10,7 @@ from overparam.errors import InputError, unknown
 from overparam.problem.data import Data
 from overparam.problem.examples import EXAMPLES
 from overparam.problem.grid import SIZES, geomspace
-from overparam.problem.students import Linear, RandomFeatures, Student
+from overparam.problem.students import Linear, NeuralTangent, RandomFeatures, Student
 from overparam.problem.teacher import Teacher
 
 
@@ -45,12 +45,16 @@ def refuse_given(options: object, reason: str, allowed: tuple[str, ...] = ()) ->
 
 def make_student(options: StudentOptions) -> Student:
     name = options.student.lower().replace("_", "-")
-    if name == "random-features":
-        return RandomFeatures(options.activation or "relu", intercept=options.intercept)
-    if name != "linear":
-        raise unknown("student", options.student, ["random-features", "linear"])
-    refuse_given(options, f"has no meaning for --student {name}.", allowed=("student", "intercept"))
-    return Linear(options.intercept)
+    students: dict[str, tuple[Any, tuple[str, ...]]] = {
+        "random-features": (RandomFeatures, ("activation", "gaussian_equivalent", "intercept")),
+        "linear": (Linear, ("intercept",)),
+        "neural-tangent": (NeuralTangent, ("activation", "layers", "intercept")),
+    }
+    if name not in students:
+        raise unknown("student", options.student, students)
+    kind, arguments = students[name]
+    refuse_given(options, f"has no meaning for --student {name}.", allowed=("student", *arguments))
+    return kind(**{key: value for key in arguments if (value := getattr(options, key)) is not None})
 
 
 def make_teacher(options: TeacherOptions) -> Teacher:
@@ -94,5 +98,10 @@ def _column(text: str | None) -> Any:
     return int(text) if text and text.removeprefix("-").isdecimal() else text
 
 
+def listed(given: list[str] | None) -> list[str]:
+    """The words of an option that may be repeated, and may hold several with commas between them."""
+    return [word for words in given or [] for word in words.split(",")]
+
+
 def _columns(given: list[str] | None) -> list[Any]:
-    return [_column(name) for names in given or [] for name in names.split(",")]
+    return list(map(_column, listed(given)))

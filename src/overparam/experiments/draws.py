@@ -15,6 +15,16 @@ class Sample:
 
 
 @dataclass(frozen=True)
+class Truth:
+    """What is known of a teacher's columns of labels."""
+
+    coefficients: Array  # (columns, features): the β of each one's linear part
+    input_variances: Array
+    partners: Array  # for each column, one with the same signal and independent noise, or itself if it has none
+    linear_part: Array  # averages over the columns that hold only the linear signal which the student sees
+
+
+@dataclass(frozen=True)
 class Draw:
     """The columns of labels are separate problems on the same inputs, or a table's outputs.
 
@@ -24,6 +34,7 @@ class Draw:
     train: list[Sample]
     test: Sample
     parts: Array
+    truth: Truth | None = None
 
 
 class Sampler(Protocol):

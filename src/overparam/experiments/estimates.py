@@ -1,13 +1,16 @@
 """From one round's fits to unbiased estimates."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from overparam.experiments.decompositions import conventions_and_anova, label_parts
 from overparam.experiments.draws import Draw
 from overparam.experiments.table_luck import block_shares
 from overparam.numerics import Array
 from overparam.numerics.regression import Fits
+from overparam.problem.quantities import GROUPS
 
 NORM_SPREAD = "weight_norm2_spread"
 """The variance of ‖w‖² between a round's training sets. It feeds a standard error and is not reported."""
@@ -15,7 +18,10 @@ NORM_SPREAD = "weight_norm2_spread"
 
 @dataclass
 class Estimates:
-    """By name, values (ridges, 2) for unit signal and for unit noise, and on a table (ridges, blocks) shares."""
+    """By name, a value for each ridge or point, and on a table the blocks' shares in it.
+
+    A value that is linear in the labels' power has a last axis of two: for unit signal, and for unit noise.
+    """
 
     values: dict[str, Array] = field(default_factory=dict)
     shares: dict[str, Array] = field(default_factory=dict)
@@ -32,16 +38,26 @@ def split_error(errors: Array) -> tuple[Array, Array]:
     return mean * mean - variance / len(errors), variance
 
 
-def estimate_on_teacher(draw: Draw, fits: list[Fits]) -> Estimates:
-    """The test error here is against the noise-free labels."""
-    errors = np.stack([fit.predictions for fit in fits]) - draw.test.labels
-    bias2, variance = (part.mean(axis=-1) @ draw.parts for part in split_error(errors))
-    test = bias2 + variance
-    bias2[:, 1], variance[:, 1] = 0, test[:, 1]  # noise has mean zero, and so has a linear fit to it
-    squares = np.mean([np.vecdot(fit.residuals, fit.residuals) for fit in fits], axis=0)
-    train = squares @ draw.parts / fits[0].residuals.shape[-1]
-    norm2 = np.mean([fit.weight_norm2 for fit in fits], axis=0) @ draw.parts
-    return Estimates({"train": train, "test": test, "bias2": bias2, "variance": variance, "weight_norm2": norm2})
+def estimate_on_teacher(draw: Draw, fits: Sequence[Sequence[Fits]], include: Sequence[str]) -> Estimates:
+    """From the fits [random weights][training set]. The test error here is against the noise-free labels."""
+    assert draw.truth
+    errors = np.array([[fit.predictions for fit in column] for column in zip(*fits, strict=True)])
+    errors -= draw.test.labels
+    bias2, variance = (part.mean(axis=(0, -1)) for part in split_error(errors))
+    flat = [fit for row in fits for fit in row]
+    train = np.mean([np.vecdot(fit.residuals, fit.residuals) for fit in flat], axis=0) / flat[0].residuals.shape[-1]
+    norm2 = np.mean([fit.weight_norm2 for fit in flat], axis=0)
+    by_column = {"train": train, "test": bias2 + variance, "bias2": bias2, "variance": variance, "weight_norm2": norm2}
+    values = {name: value @ draw.parts for name, value in by_column.items()}
+    # Noise has mean zero, and so has a linear fit to it.
+    values["bias2"][:, 1], values["variance"][:, 1] = 0, values["test"][:, 1]
+    if "conventions" in include or "anova" in include:
+        wanted = [name for group in ("conventions", "anova") if group in include for name in GROUPS[group]]
+        found = conventions_and_anova(draw, draw.truth, fits)
+        values |= {name: found[name] for name in wanted}
+    if "label_parts" in include:
+        values |= label_parts(draw.truth, by_column, values)
+    return Estimates(values)
 
 
 def estimate_on_table(draw: Draw, fits: list[Fits], classes: bool) -> Estimates:
@@ -49,7 +65,7 @@ def estimate_on_table(draw: Draw, fits: list[Fits], classes: bool) -> Estimates:
 
     def add(name: str, by_row: Array, blocks: Array | None) -> None:
         assert blocks is not None
-        estimates.values[name] = np.outer(by_row.mean(axis=1), [1, 0])
+        estimates.values[name] = by_row.mean(axis=1)
         estimates.shares[name] = block_shares(by_row, blocks)
 
     truth, blocks = draw.test.labels, draw.test.blocks
@@ -62,9 +78,9 @@ def estimate_on_table(draw: Draw, fits: list[Fits], classes: bool) -> Estimates:
         for name, part in zip(("bias2_plus_noise", "variance"), split_error(errors), strict=True):
             add(name, part.mean(axis=1), blocks)
     norms = np.array([fit.weight_norm2.mean(axis=1) for fit in fits])
-    estimates.values["weight_norm2"] = np.outer(norms.mean(axis=0), [1, 0])
+    estimates.values["weight_norm2"] = norms.mean(axis=0)
     if len(fits) > 1:
-        estimates.values[NORM_SPREAD] = np.outer(norms.var(axis=0, ddof=1), [1, 0])
+        estimates.values[NORM_SPREAD] = norms.var(axis=0, ddof=1)
     means = np.array([sample.labels.mean(axis=1, keepdims=True) for sample in draw.train])
     add("baseline", np.tile(np.mean((truth - means) ** 2, axis=(0, 1)), (norms.shape[1], 1)), blocks)
     if classes:
@@ -73,7 +89,7 @@ def estimate_on_table(draw: Draw, fits: list[Fits], classes: bool) -> Estimates:
 
 
 def typical_ridge(fits: list[Fits]) -> Array:
-    """The median of the ridges that the fits used, as (ridges, 2). A mean would follow the few that choose ∞."""
+    """The median of the ridges that the fits used. A mean would follow the few that choose ∞."""
     ridges = np.sort(np.concatenate([fit.ridges for fit in fits], axis=1), axis=1)
     low, high = ridges[:, (ridges.shape[1] - 1) // 2], ridges[:, ridges.shape[1] // 2]
-    return np.outer(np.where(low == high, low, np.sqrt(low * high)), [1, 0])
+    return np.where(low == high, low, np.sqrt(low * high))

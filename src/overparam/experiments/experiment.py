@@ -1,15 +1,19 @@
 """The grid points that share their draws, and one round of them from start to finish."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from overparam.experiments.decompositions import averages
 from overparam.experiments.draws import Sampler
 from overparam.experiments.estimates import Estimates, estimate_on_table, estimate_on_teacher, typical_ridge
 from overparam.experiments.fitting import fit_round
+from overparam.experiments.responses import susceptibilities, weakest_direction
 from overparam.numerics import Array
 from overparam.numerics.memory import BATCH
 from overparam.problem import BEST
+from overparam.problem.quantities import GROUPS
 from overparam.problem.streams import Stream
 from overparam.problem.students import Student
 
@@ -28,6 +32,7 @@ class Experiment:
     ridges: Array
     powers: Array  # (points, 2)
     test_noise: Array  # the noise of a test label, which needs no sampling
+    include: tuple[str, ...] = ()
 
     def run(self, stream: Stream, points: Array) -> Estimates:
         """One round's estimates, with one entry for each of `points`."""
@@ -49,28 +54,59 @@ class Experiment:
         return (distance > WILD) & (distance < self.sampler.samples / 7) & (not self.sampler.joint)
 
     def _run_once(self, stream: Stream, points: Array) -> Estimates:
-        sampler, widths, ridges = self.sampler, self.widths[points], self.ridges[points]
-        draw = sampler.draw(stream)
-        widest = int(widths[widths < np.inf].max(initial=0))
-        features = self.student.draw(stream / "weights" / 0, sampler.features, widest, sampler.sphere)
+        widths, ridges = self.widths[points], self.ridges[points]
         at_width = {width: np.flatnonzero(widths == width) for width in np.unique(widths)}
         ridges_at = {width: np.unique(ridges[where]) for width, where in at_width.items()}
         result = Estimates()
-        for width, batch, fits in fit_round(features, draw, ridges_at, self.intercept, sampler.joint):
-            found = estimate_on_table(draw, fits, sampler.classes) if sampler.joint else estimate_on_teacher(draw, fits)
-            if batch[0] == BEST:
-                found.values["best_ridge"] = typical_ridge(fits)
+        for width, batch, found in self._estimates(stream, ridges_at):
             where = at_width[width][(ridges[at_width[width]] >= batch[0]) & (ridges[at_width[width]] <= batch[-1])]
             rows = np.searchsorted(batch, ridges[where])
             for name, parts in found.values.items():
                 values = result.values.setdefault(name, np.zeros(len(points)))
-                values[where] = np.vecdot(parts[rows], self.powers[points[where]])
+                values[where] = parts[rows] if parts.ndim == 1 else np.vecdot(parts[rows], self.powers[points[where]])
             for name, shares in found.shares.items():
                 if name not in result.shares:
                     result.shares[name] = np.zeros((len(points), shares.shape[1]))
                 result.shares[name][where] = shares[rows]
-        result.values["test"] += self.test_noise[points]
+        for name in {"test", "test_ensemble"} & set(result.values):
+            result.values[name] += self.test_noise[points]
         return result
+
+    @property
+    def weight_draws(self) -> int:
+        """Telling the random weights' part of the variance from the data's takes two draws of them."""
+        return 2 if self.student.has_random_weights and {"conventions", "anova"} & set(self.include) else 1
+
+    def _estimates(self, stream: Stream, ridges_at: dict[float, Array]) -> Iterator[tuple[float, Array, Estimates]]:
+        sampler, include = self.sampler, self.include
+        draw = sampler.draw(stream)
+        widest = int(max((width for width in ridges_at if width < np.inf), default=0))
+        maps = [
+            self.student.draw(stream / "weights" / j, sampler.features, widest, sampler.sphere)
+            for j in range(self.weight_draws)
+        ]
+        linear_part = maps[0].linear_part() if {"averages", "susceptibilities"} & set(include) else None
+        for batches in zip(
+            *(fit_round(features, draw, ridges_at, self.intercept, sampler.joint) for features in maps), strict=True
+        ):
+            width, ridges, fits, regressions = batches[0]
+            if sampler.joint:
+                found = estimate_on_table(draw, fits, sampler.classes)
+            else:
+                found = estimate_on_teacher(draw, [batch[2] for batch in batches], include)
+            if ridges[0] == BEST:
+                found.values["best_ridge"] = typical_ridge(fits)
+            if linear_part and "susceptibilities" in include:
+                used = fits[0].ridges if ridges[0] == BEST else ridges[:, None]
+                responses = susceptibilities(regressions[0], used, draw.train[0].inputs, linear_part, int(width))
+                found.values |= {name: responses[name].mean(axis=1) for name in GROUPS["susceptibilities"]}
+            if linear_part and draw.truth and "averages" in include:
+                found.values["weight_square"] = found.values["weight_norm2"] / width
+                found.values |= averages(draw, draw.truth, fits, regressions, linear_part, int(width))
+            if "weakest_direction" in include:
+                weakest = weakest_direction(regressions[0], sampler.samples)
+                found.values |= {name: np.full(len(ridges), value) for name, value in weakest.items()}
+            yield width, ridges, found
 
     @property
     def _sides(self) -> tuple[Array, Array]:
@@ -85,7 +121,7 @@ class Experiment:
         rows = sampler.samples + sampler.tests
         shared = count * (sampler.samples * side + 2 * rows * (sampler.features + sampler.columns + 30))
         own = side**3 * np.where(self.ridges == BEST, 12, 1) + 4 * rows * side * sampler.columns
-        return sampler.sets * (shared + own + 1e7) * (1 + self._drawn_twice())
+        return self.weight_draws * sampler.sets * (shared + own + 1e7) * (1 + self._drawn_twice())
 
     def numbers_held(self) -> float:
         """Roughly how many numbers one round keeps in memory at once."""
@@ -93,4 +129,6 @@ class Experiment:
         rows, width, square = sampler.samples + sampler.tests, count.max(), side.max()
         narrow = side[side < sampler.samples].max(initial=0)
         each_set = rows * (sampler.features + 4 * sampler.columns + square + narrow) + min(rows * width, 2 * BATCH)
-        return sampler.sets * each_set + 4 * square**2 + width * (sampler.features + sampler.columns)
+        return (
+            self.weight_draws * sampler.sets * each_set + 4 * square**2 + width * (sampler.features + sampler.columns)
+        )

@@ -1,6 +1,6 @@
 """Fitting a round: every training set at every width and ridge, sharing what work can be shared."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -17,9 +17,10 @@ from overparam.problem.feature_maps import FeatureMap
 
 def fit_round(
     features: FeatureMap, draw: Draw, ridges_at: Mapping[float, Array], intercept: bool, joint: bool
-) -> Iterator[tuple[float, Array, list[Fits]]]:
-    """For each width, rising, and each batch of its ridges: the fits to every training set."""
-    test = features.columns(draw.test.inputs, role=0)
+) -> Iterator[tuple[float, Array, list[Fits], Sequence[Regression]]]:
+    """For each width, rising, and each batch of its ridges: the fits to every training set, and their systems."""
+    explicit = [width for width in ridges_at if not features.needs_kernel(width, len(draw.train[0].inputs))]
+    test = features.columns(draw.test.inputs, role=0).leading(int(features.count(max(explicit, default=0))))
     solves = float(np.mean([len(ridges) for ridges in ridges_at.values()]))
     paths = [
         _regressions(features, sample, role, draw.test, test, list(ridges_at), intercept, solves)
@@ -29,14 +30,14 @@ def fit_round(
     step = max(1, BATCH // (4 * per_ridge))
     for (width, ridges), regressions in zip(ridges_at.items(), zip(*paths, strict=True), strict=True):
         if ridges[0] == BEST:
-            yield width, ridges[:1], [regression.fit_best(joint) for regression in regressions]
+            yield width, ridges[:1], [regression.fit_best(joint) for regression in regressions], regressions
             ridges = ridges[1:]
         if len(ridges) > FEW_RIDGES:
             for regression in regressions:
                 regression.system.eigenbasis()
         for start in range(0, len(ridges), step):
             batch = ridges[start : start + step]
-            yield width, batch, [regression.fit(batch) for regression in regressions]
+            yield width, batch, [regression.fit(batch) for regression in regressions], regressions
 
 
 def _regressions(
@@ -51,7 +52,9 @@ def _regressions(
 ) -> Iterator[Regression]:
     explicit = [width for width in widths if not features.needs_kernel(width, len(train.inputs))]
     counts = [int(features.count(width)) for width in explicit]
-    path = WidthPath(features.columns(train.inputs, role), train.labels, intercept, counts, solves)
+    path = WidthPath(
+        features.columns(train.inputs, role).leading(test_columns.width), train.labels, intercept, counts, solves
+    )
     for width, count in zip(explicit, counts, strict=True):
         yield path.at(count, features.unit(width), test_columns)
     if rest := widths[len(explicit) :]:

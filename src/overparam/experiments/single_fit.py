@@ -1,6 +1,7 @@
 """One fit, kept whole so that it can be looked into."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,10 +10,30 @@ import numpy as np
 from overparam.errors import InputError
 from overparam.experiments.draws import Sample
 from overparam.numerics import Array
+from overparam.numerics.intercept import from_contrasts
 from overparam.numerics.path import WidthPath
 from overparam.numerics.regression import Regression, kernel_regression
 from overparam.problem import BEST
 from overparam.problem.feature_maps import FeatureMap
+
+
+@dataclass(frozen=True)
+class Direction:
+    """A unit vector h among the features, and how the labels vary with h·z (Rocks and Mehta, Figs. 4 and 5)."""
+
+    vector: Array | None  # None for a fit made through its kernel
+    eigenvalue: float
+    train_projections: Array
+    train_labels: Array
+    test_projections: Array
+    test_labels: Array
+    learned_slope: Any  # h·w
+    true_slope: Any  # E[(h·z)·y*]/E[(h·z)²], over the test rows
+
+    @property
+    def spread_ratio(self) -> float:
+        """σ_train/σ_test."""
+        return float(np.sqrt(np.mean(self.train_projections**2) / np.mean(self.test_projections**2)))
 
 
 class Fit:
@@ -33,6 +54,7 @@ class Fit:
         ridge: float,
         intercept: bool,
         train: Sample,
+        test: Sample,
         encode: Callable[[Any], Array],
     ) -> None:
         self._features, self._width, self._intercept, self._train, self._encode = (
@@ -47,7 +69,9 @@ class Fit:
         if features.needs_kernel(width, len(train.inputs)):
             self._regression = self._kernel_regression(train.inputs[:1])
         else:
-            self._path = WidthPath(features.columns(train.inputs, 1), train.labels, intercept, [int(self._count)])
+            self._path = WidthPath(
+                features.columns(train.inputs, 1).leading(int(self._count)), train.labels, intercept, [int(self._count)]
+            )
             self._regression = self._path.at(int(self._count), self._unit, features.columns(train.inputs[:1], 0))
         self._fits = self._regression.fit_best(joint=True) if ridge == BEST else self._regression.fit(np.array([ridge]))
         self.X, self.y = train.inputs, _by_row(train.labels)
@@ -55,6 +79,8 @@ class Fit:
         self.train = float(np.mean(self._fits.residuals**2))
         self.weight_norm2 = float(np.mean(self._fits.weight_norm2))
         self.coefficients: Array | None = None
+        self.test_noise: Array | float = 0.0
+        self._test = test
 
     def __repr__(self) -> str:
         return f"Fit(samples={len(self.X)}, width={self._width:g}, ridge={self.ridge:g}, train={self.train:.4g})"
@@ -95,6 +121,37 @@ class Fit:
         return float(self._regression.leave_one_out(joint=True).errors(np.array([[self.ridge * self._unit]]))[0, 0])
 
     @property
+    def test(self) -> float:
+        """The mean squared error on up to 4,096 rows that were not trained on."""
+        return float(np.mean((self._predict(self._test_inputs()) - self._test.labels - self.test_noise) ** 2))
+
+    @cached_property
+    def weakest_direction(self) -> "Direction":
+        """The data along the eigenvector of ZᵀZ's smallest non-zero eigenvalue."""
+        basis, regression = self._regression.system.eigenbasis(), self._regression
+        if not self.rank:
+            raise InputError("The features are all constant, so there is no weakest direction.")
+        direction, value = regression.directions(slice(1)), basis.values[0] / self._unit
+        rows = from_contrasts(basis.row_vectors[0]) if self._intercept else basis.row_vectors[0]
+        tests = self._apply(self._test_inputs(), *direction)[0] / self._scale
+        truth = self._test.labels - (0 if regression.label_means is None else regression.label_means)
+        return Direction(
+            vector=self._weights(*direction)[0, 0] if self._path else None,
+            eigenvalue=float(value),
+            train_projections=np.sqrt(value) * rows,
+            train_labels=self.y,
+            test_projections=tests,
+            test_labels=_by_row(self._test.labels + self.test_noise),
+            learned_slope=(self._train.labels @ rows * np.sqrt(value) / (value + self.ridge)).squeeze()[()],
+            true_slope=(truth @ tests / (tests @ tests)).squeeze()[()],
+        )
+
+    def _test_inputs(self) -> Array:
+        if not len(self._test.inputs):
+            raise InputError("This fit used every row, so none is left to test on. Give fewer samples.")
+        return self._test.inputs
+
+    @property
     def _scale(self) -> float:
         """What turns unscaled features into the student's own."""
         return float(np.sqrt(self._unit))
@@ -114,8 +171,11 @@ class Fit:
     def _apply(self, inputs: Array, coefficients: Array, dual: bool) -> Array:
         if self._path is None:
             return self._kernel_regression(inputs).on_test(coefficients, dual)[0]
-        return self._path.apply(
-            self._features.columns(inputs, 0), int(self._count), self._weights(coefficients, dual), False
+        return self._path.predict(
+            int(self._count),
+            self._features.columns(inputs, 0).leading(int(self._count)),
+            self._weights(coefficients, dual),
+            False,
         )[0]
 
     def _predict(self, inputs: Array) -> Array:

@@ -18,6 +18,14 @@ def summarise(experiment: Experiment, tally: Tally, table: Splitter | None, with
     means = dict(tally.means)
     errors = {name: tally.standard_error(name) for name in means}
     spreads = {name: tally.spread(name) for name in means}
+    if "nu" in means:  # weights that the data leave free respond without limit at ridge 0
+        unbounded = (experiment.ridges == 0) & (means["nu_minus1"] > 0)
+        means["nu"] = np.where(unbounded, np.inf, means["nu"])
+        errors["nu"][unbounded] = spreads["nu"][unbounded] = 0
+        if "phi" in means:
+            unbounded &= means["kappa"] != 0
+            means["phi"] = np.where(unbounded, -np.inf * np.where(means["kappa"] < 0, -1, 1), means["phi"])
+            errors["phi"][unbounded] = spreads["phi"][unbounded] = 0
     if with_ridge:
         chosen = np.flatnonzero(experiment.ridges == BEST)
         columns = np.zeros((3, len(tally.rounds)))

@@ -13,11 +13,15 @@ class Columns:
     def __init__(self, make: Callable[[slice], Array], rows: int, width: int) -> None:
         self.make, self.rows, self.width = make, rows, width
 
+    def leading(self, width: int) -> "Columns":
+        return Columns(self.make, self.rows, width)
+
     @cached_property
     def _whole(self) -> Array:
         return self.make(slice(0, self.width))
 
     def __getitem__(self, span: slice) -> Array:
+        span = slice(span.start or 0, span.stop)
         return self._whole[span] if self.rows * self.width <= BATCH else self.make(span)
 
 

@@ -35,6 +35,13 @@ def gaussian_mean(function: Function, absolute: float = 1e-200) -> Array:
     return result.estimate
 
 
+def rough_gaussian_mean(function: Function) -> float:
+    """⟨function⟩ by the midpoint rule, for a function too noisy for adaptive quadrature."""
+    step = 2.0**-13
+    h = np.arange(-9 + step / 2, 9, step)
+    return float(function(h) @ density(h) * step)
+
+
 def series_kernel(function: Function, left_norms: Array, right_norms: Array, cosines: Array) -> Array:
     """E φ(g·x)·φ(g·x′) over standard normal g, as Σₖ cₖ(‖x‖)·cₖ(‖x′‖)·cosᵏ (Mehler's formula).
 

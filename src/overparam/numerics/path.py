@@ -37,13 +37,18 @@ class WidthPath:
         self._narrow = max((width for width in widths if width < self._rows), default=0)
         wide = [width for width in widths if width >= self._rows]
         # Predictions can go through the weights, or through a kernel with the test rows that grows by updates.
-        self._weights_cost = solves * len(labels) * sum(wide) / max(wide, default=1)
+        self._weights_cost = solves * sum(wide) / max(wide, default=1)
         self._gram: Array | None = None
         self._done = 0
         self._crosses: dict[Columns, tuple[Array | None, int]] = {}
 
     def at(self, width: int, unit: float, test: Columns) -> Regression:
-        return Regression(self._system(width), unit, partial(self.apply, test, width), self._label_means)
+        on_test, weights, on_probe = (
+            partial(self.predict, width, test),
+            partial(self.weights, width),
+            partial(self._apply, width),
+        )
+        return Regression(self._system(width), unit, on_test, self._label_means, weights, on_probe)
 
     def weights(self, width: int, coefficients: Array, dual: bool) -> Array:
         """The weight of each feature, from (ridges, columns, coefficients)."""
@@ -58,14 +63,21 @@ class WidthPath:
             return 0.0
         return weights @ self._feature_means[: weights.shape[-1], None]
 
-    def apply(self, probe: Columns, width: int, coefficients: Array, dual: bool) -> Array:
-        """The fits' values on the rows of `probe`, less the labels' means."""
-        through_weights = self._weights_cost * (self._rows + probe.rows) < self._rows * probe.rows
-        if dual and self._feature_means is None and not through_weights:
+    def predict(self, width: int, test: Columns, coefficients: Array, dual: bool) -> Array:
+        """The fits' values on the rows of `test`, less the labels' means."""
+        if self._feature_means is None:
+            return self._apply(width, test, coefficients, dual)
+        weights = self.weights(width, coefficients, dual)
+        return self._apply(width, test, weights, False) - self.offsets(weights)
+
+    def _apply(self, width: int, probe: Columns, coefficients: Array, dual: bool) -> Array:
+        columns = coefficients.shape[1] * self._weights_cost
+        if dual and columns * (self._rows + probe.rows) > self._rows * probe.rows:
             return stacked_product(coefficients, self._cross(probe, width))
         weights = self.weights(width, coefficients, dual)
-        parts = (stacked_product(weights[..., span], probe[span]) for span in spans(0, width, probe.rows))
-        return reduce(np.add, parts) - self.offsets(weights)
+        return reduce(
+            np.add, (stacked_product(weights[..., span], probe[span]) for span in spans(0, width, probe.rows))
+        )
 
     @cached_property
     def _narrow_products(self) -> tuple[Array, Array, Array]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from overparam.numerics import Array
+from overparam.numerics.columns import Columns
 from overparam.numerics.eigenbasis import Solution, stacked_product
 from overparam.numerics.intercept import from_contrasts, to_contrasts
 from overparam.numerics.leave_one_out import LeaveOneOut
@@ -31,6 +32,15 @@ class Regression:
     unit: float
     on_test: Callable[[Array, bool], Array]  # from coefficients, and whether they are dual
     label_means: Array | None  # (columns, 1), with an intercept
+    weights: Callable[[Array, bool], Array] | None = None  # unscaled; a bare kernel has neither this nor the next
+    on_probe: Callable[[Columns, Array, bool], Array] | None = None  # the weights' products with other features
+
+    def directions(self, chosen: slice) -> tuple[Array, bool]:
+        """Unit eigenvectors of ZᵀZ, weakest first, as coefficients (1, vectors, ·), and whether those are dual."""
+        basis = self.system.eigenbasis()
+        if basis.feature_vectors is not None:
+            return basis.feature_vectors[None, chosen], False
+        return (basis.row_vectors[chosen] / np.sqrt(basis.values[chosen, None]))[None], True
 
     def fit(self, ridges: Array) -> Fits:
         return self._complete(self.system.solve(ridges * self.unit), ridges[:, None])

@@ -1,6 +1,5 @@
 """Quantities against one swept value: theory as lines, measurement as points with error bars."""
 
-import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -54,16 +53,7 @@ def plot_curves(results: Sequence[xr.Dataset], x: str, quantities: list[str], pa
         else:
             key = panel.names | key
     if ax is None:
-        width = figure.get_figwidth()
-        figure.legend(
-            key.values(),
-            _with_doubts(key, doubts),
-            loc="outside lower center",
-            ncols=min(len(key), int(width / 2.5)),
-            frameon=False,
-            fontsize=9,
-        )
-        figure.suptitle(style.literal(textwrap.fill(title, int(12 * width))), fontsize=10)
+        style.finish_figure(figure, title, dict(zip(_with_doubts(key, doubts), key.values(), strict=True)))
     return figure
 
 
@@ -134,9 +124,7 @@ class _Panel:
         # An estimate that its own error swamps should not set the scale.
         self._values.append(value[shown & (trusted | (value > 2 * error))])
         self._values.append((value + 2 * error)[shown & trusted])
-        if shown.any():  # a curve's lower values lie away from its peak, and so does its start as a rule
-            start, median = value[shown][0], np.median(value[shown])
-            self._levels.append(max(np.quantile(value[shown], 0.3), start if start < 10 * median else 0))
+        self._levels.append(style.usual_level(value))
 
     def _draw_points(self, place: Array, value: Array, error: Array, trusted: Array, colour: Any, marker: str) -> None:
         bars = np.where(trusted | (value > error), 2 * error, np.nan)  # a bar across the whole panel says nothing
@@ -173,14 +161,13 @@ class _Panel:
             self.key["interpolation threshold"] = axes.axvline(place, color=style.GREY, linestyle="--", linewidth=0.9)
         reference = self._reference(series, group)
         if self._places:
-            style.scale_x(axes, np.concatenate(self._places))
+            style.scale_axis(axes, "x", np.concatenate(self._places))
         usual = reference.get("predicting the mean") or max(self._levels, default=0)
         values = np.concatenate([*self._values, list(reference.values())])
         note = style.scale_y(axes, values, usual)
         axes.set_xlabel(style.literal(style.name_of(self.x)))
-        axes.set_ylabel(
-            (style.name_of(group[0]) if len(group) == 1 else "squared error" if _alike(group) else "value") + note
-        )
+        label = style.name_of(group[0]) if len(group) == 1 else "squared error" if _alike(group) else "value"
+        axes.set_ylabel(style.with_note(label, note))
         axes.spines[["top", "right"]].set_visible(False)
 
     def _reference(self, series: Sequence[Series], group: list[str]) -> dict[str, float]:

@@ -47,10 +47,14 @@ def split(result: xr.Dataset, x: str) -> list[Series]:
             "or let x name two dimensions."
         )
     record = record_of(result)
+    # A result in Mei and Montanari's notation is described in it.
+    settings_shown = ("psi1", "psi2", "penalty", "signal", "noise") if "psi1" in result.coords else SETTINGS
     found = []
     for index in product(*(range(result.sizes[dim]) for dim in others)):
         points = result.isel(dict(zip(others, index, strict=True)))
-        names = [name for name in map(str, points.coords) if name in (*SETTINGS, *others) or name.startswith("param_")]
+        names = [
+            name for name in map(str, points.coords) if name in (*settings_shown, *others) or name.startswith("param_")
+        ]
         settings = {name: _text(points[name].item()) for name in names if not points[name].ndim and name != x}
         found.append(Series(points, "rounds" in result, {**describe(record), **settings}))
     return found

@@ -1,5 +1,7 @@
 """Colours, names and scales that all pictures share."""
 
+import textwrap
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -31,6 +33,9 @@ _NAMES = {
     "nu_0": "ν₀",
     "omega": "ω",
     "phi": "ϕ",
+    "psi1": "ψ₁ = width / features",
+    "psi2": "ψ₂ = samples / features",
+    "spread_ratio": "spread of training rows / test rows",
 }
 
 
@@ -60,6 +65,27 @@ def new_panels(count: int, ax: Any, columns: int = 2) -> tuple[Figure, list[Axes
     return figure, [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
 
 
+def finish_figure(figure: Figure, title: str, key: Mapping[str, Any]) -> None:
+    """A title above the panels, and one legend below them."""
+    width = figure.get_figwidth()
+    if key:
+        columns = min(len(key), int(width / 2.5))
+        figure.legend(key.values(), key, loc="outside lower center", ncols=columns, frameon=False, fontsize=9)
+    figure.suptitle(literal(textwrap.fill(title, int(12 * width))), fontsize=10)
+
+
+def with_note(label: str, note: str) -> str:
+    return f"{label}{' ' if len(label) < 15 else chr(10)}({note})" if note else label
+
+
+def usual_level(values: Array) -> float:
+    """The height of a curve away from its peak, where its lower values lie and, as a rule, its start."""
+    finite = values[np.isfinite(values)]
+    if not len(finite):
+        return 0.0
+    return float(max(np.quantile(finite, 0.3), finite[0] if finite[0] < 10 * np.median(finite) else 0))
+
+
 def plain_log_ticks(axis: Axis, low: float, high: float) -> None:
     """Label a logarithmic axis with plain numbers where they are short."""
     if low >= 1e-3 and high <= 1e5:
@@ -69,7 +95,7 @@ def plain_log_ticks(axis: Axis, low: float, high: float) -> None:
             axis.set_minor_formatter(ticker.NullFormatter())
 
 
-def scale_x(axes: Axes, values: Array) -> None:
+def scale_axis(axes: Axes, which: str, values: Array) -> None:
     """Logarithmic if the values span a wide range and are not evenly spaced. A zero stays in view."""
     distinct = np.unique(values[np.isfinite(values)])
     positive = distinct[distinct > 0]
@@ -80,10 +106,10 @@ def scale_x(axes: Axes, values: Array) -> None:
     ):
         return
     if len(positive) < len(distinct):
-        axes.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(positive[0])), linscale=0.7)
+        getattr(axes, f"set_{which}scale")("symlog", linthresh=10 ** np.floor(np.log10(positive[0])), linscale=0.7)
     else:
-        axes.set_xscale("log")
-        plain_log_ticks(axes.xaxis, positive[0], positive[-1])
+        getattr(axes, f"set_{which}scale")("log")
+        plain_log_ticks(getattr(axes, f"{which}axis"), positive[0], positive[-1])
 
 
 def scale_y(axes: Axes, values: Array, usual: float) -> str:
@@ -118,7 +144,7 @@ def scale_y(axes: Axes, values: Array, usual: float) -> str:
     axes.set_yticks(ticks, [short(tick) for tick in ticks])
     axes.set_ylim(-0.04 * knee, ceiling)
     axes.axhspan(knee, ceiling, color="#000000", alpha=0.04, linewidth=0)
-    return " (compressed in the shade)"
+    return "compressed in the shade"
 
 
 def short(value: float) -> str:

@@ -10,7 +10,7 @@ from scipy import special
 
 from overparam.errors import InputError, unknown
 from overparam.numerics import Array
-from overparam.numerics.gaussian import REACH, Function, density, gaussian_mean, series_kernel
+from overparam.numerics.gaussian import REACH, Function, density, gaussian_mean, rough_gaussian_mean, series_kernel
 
 Kernel = Callable[[Array, Array, Array], Array]
 """E φ(g·x)·φ(g·x′), from the norms ‖x‖ and ‖x′‖ and the cosines between them."""
@@ -21,6 +21,14 @@ def _two_slope_kernel(negative_slope: float, left: Array, right: Array, cosines:
     odd, even = (1 + negative_slope) / 2, (1 - negative_slope) / 2
     of_abs = 2 / np.pi * (np.sqrt(1 - cosines**2) + cosines * np.arcsin(cosines))
     return np.outer(left, right) * (odd**2 * cosines + even**2 * of_abs)
+
+
+def _two_slope_derivative(negative_slope: float, h: Array) -> Array:
+    return (h > 0) * (1 - negative_slope) + negative_slope
+
+
+def _two_slope_derivative_kernel(negative_slope: float, left: Array, right: Array, cosines: Array) -> Array:
+    return ((1 + negative_slope) / 2) ** 2 + ((1 - negative_slope) / 2) ** 2 * _sign_kernel(left, right, cosines)
 
 
 def _sign_kernel(left: Array, right: Array, cosines: Array) -> Array:
@@ -38,12 +46,12 @@ class Definition:
     function: Function
     derivative: Function | None = None
     kernel: Kernel | None = None
+    derivative_kernel: Kernel | None = None
 
 
 def _two_slopes(function: Function, negative_slope: float) -> Definition:
-    return Definition(
-        function, lambda h: np.where(h > 0, 1.0, negative_slope), partial(_two_slope_kernel, negative_slope)
-    )
+    forms = (_two_slope_derivative, _two_slope_kernel, _two_slope_derivative_kernel)
+    return Definition(function, *(partial(form, negative_slope) for form in forms))
 
 
 BUILT_IN = {
@@ -138,14 +146,43 @@ class Activation:
         """The variance of the rest of φ/scale: Δφ, or 1 if φ is even."""
         return (self.mu_star / self.scale) ** 2
 
-    def kernel(self, left: Array, right: Array) -> Array:
-        """E φ(g·x)·φ(g·x′) over standard normal g, for x a row of `left` and x′ a row of `right`."""
+    @property
+    def is_homogeneous(self) -> bool:
+        """Whether φ(c·h) = c·φ(h) for c > 0."""
+        probe = np.array([-1.3, -0.4, 0.7, 2.1])
+        return bool(np.allclose(self(3 * probe), 3 * self(probe.copy()), rtol=1e-12, atol=0))
+
+    def derivative(self, h: Array) -> Array:
+        """φ′: in closed form for a built-in φ, and by central differences for any other."""
+        closed_form = self._definition.derivative
+        return closed_form(h) if closed_form else (self(h + 1e-6) - self(h - 1e-6)) / 2e-6
+
+    def derivative_variance(self) -> float:
+        # A step has a slope ⟨hφ⟩ that its derivative, zero almost everywhere, does not show.
+        if abs(rough_gaussian_mean(self.derivative) - self.slope) > 1e-4 * np.hypot(self.slope, self.mu_star):
+            raise InputError(
+                f"activation={self.name} has a step, so it has no tangent model. Use a continuous one, such as "
+                "'relu' or 'tanh', or use RandomFeatures."
+            )
+
+        def square(h: Array) -> Array:
+            return (self.derivative(h) - self.slope) ** 2
+
+        if not self.mu_star:
+            return 0.0
+        return rough_gaussian_mean(square) if self._custom else float(gaussian_mean(square)[0])
+
+    def kernel(self, left: Array, right: Array, of_derivative: bool = False) -> Array:
+        """E φ(g·x)·φ(g·x′), or the same of φ′, over standard normal g, for rows x of `left` and x′ of `right`."""
         left_norms, right_norms = np.linalg.norm(left, axis=1), np.linalg.norm(right, axis=1)
         lengths = np.outer(left_norms, right_norms)
         cosines = left @ right.T / np.where(lengths > 0, lengths, 1)
         # arcsin would turn a rounding error of 10⁻¹⁶ between equal rows into one of 10⁻⁸.
         cosines = np.where(np.abs(cosines) > 1 - 1e-14, np.sign(cosines), cosines)
-        kernel = self._definition.kernel or partial(series_kernel, self)
+        if of_derivative:
+            kernel = self._definition.derivative_kernel or partial(series_kernel, self.derivative)
+        else:
+            kernel = self._definition.kernel or partial(series_kernel, self)
         return kernel(left_norms, right_norms, cosines)
 
 

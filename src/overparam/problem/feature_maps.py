@@ -7,8 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from overparam.numerics import Array
-from overparam.numerics.columns import Columns
+from overparam.numerics.columns import Columns, spans
+from overparam.numerics.gaussian import Function
 from overparam.problem.activations import Activation
+from overparam.problem.streams import Stream
 
 
 class FeatureMap(ABC):
@@ -34,15 +36,25 @@ class FeatureMap(ABC):
         """At each of the rising `widths` that need them, the unscaled kernels train × train and train × test."""
         raise NotImplementedError
 
+    def linear_part(self) -> Columns:
+        """The unscaled W of z ≈ Wᵀx, with a row for each input column."""
+        raise NotImplementedError
+
 
 @dataclass(frozen=True)
 class InputColumns(FeatureMap):
     """z = the leading entries of x."""
 
+    features: int
     width: int
 
     def columns(self, inputs: Array, role: int) -> Columns:
         return Columns(lambda span: np.ascontiguousarray(inputs.T[span]), len(inputs), self.width)
+
+    def linear_part(self) -> Columns:
+        return Columns(
+            lambda span: np.eye(span.stop - span.start, self.features, span.start), self.features, self.width
+        )
 
 
 @dataclass(frozen=True)
@@ -53,16 +65,89 @@ class HiddenLayer(FeatureMap):
     weights: Array
 
     def columns(self, inputs: Array, role: int) -> Columns:
-        def make(span: slice) -> Array:
-            values = self.weights[span] @ inputs.T
-            for piece in np.array_split(values, 1 + values.size // 2**15):  # keeps temporaries in the cache
-                piece[:] = self.activation(piece)
-            return values
-
-        return Columns(make, len(inputs), len(self.weights))
+        return Columns(lambda span: self._hidden(self.activation, span, inputs), len(inputs), len(self.weights))
 
     def unit(self, width: float) -> float:
         return self.activation.scale**2 * (1 if width == np.inf else width)
 
     def kernels(self, train: Array, test: Array, widths: Sequence[float]) -> Iterator[tuple[Array, Array]]:
         yield self.activation.kernel(train, train), self.activation.kernel(train, test)
+
+    def linear_part(self) -> Columns:
+        return Columns(lambda span: self.activation.slope * self.weights[span], *self.weights.shape[::-1])
+
+    def _hidden(self, function: Function, span: slice, inputs: Array) -> Array:
+        values = self.weights[span] @ inputs.T
+        step = max(1, 2**15 // len(inputs))  # keeps temporaries in the cache
+        for start in range(0, len(values), step):
+            values[start : start + step] = function(values[start : start + step])
+        return values
+
+
+@dataclass(frozen=True)
+class NoisyLinearLayer(HiddenLayer):
+    """The Gaussian equivalent: ⟨φ⟩ + ⟨φ′⟩·Gᵀx + μ⋆·noise in place of φ(Gᵀx)."""
+
+    noise: Stream
+
+    def columns(self, inputs: Array, role: int) -> Columns:
+        activation, run = self.activation, 64
+
+        def make(span: slice) -> Array:
+            # A feature's noise must not depend on how the features are cut into spans, so it comes in fixed runs.
+            runs = range(span.start // run, -(-span.stop // run))
+            noise = np.vstack([(self.noise / role / i).generator().standard_normal((run, len(inputs))) for i in runs])
+            noise = noise[span.start % run :][: span.stop - span.start]
+            return activation.mean + activation.slope * (self.weights[span] @ inputs.T) + activation.mu_star * noise
+
+        return Columns(make, len(inputs), len(self.weights))
+
+    def kernels(self, train: Array, test: Array, widths: Sequence[float]) -> Iterator[tuple[Array, Array]]:
+        own, cross = (self.activation.mean**2 + self.activation.slope**2 * train @ other.T for other in (train, test))
+        yield own + self.activation.mu_star**2 * np.eye(len(train)), cross
+
+
+@dataclass(frozen=True)
+class TangentLayers(HiddenLayer):
+    """For each hidden unit, x·φ′(g·x) and, with the `second` layer, φ(g·x)."""
+
+    second: bool
+
+    def count(self, width: float) -> float:
+        return width * (self.weights.shape[1] + self.second)
+
+    def needs_kernel(self, width: float, rows: int) -> bool:
+        return self.count(width) > rows
+
+    def columns(self, inputs: Array, role: int) -> Columns:
+        each = int(self.count(1))
+
+        def make(span: slice) -> Array:
+            units = slice(span.start // each, -(-span.stop // each))
+            blocks = [self._hidden(self.activation.derivative, units, inputs)[:, None] * inputs.T]
+            if self.second:
+                blocks.append(self._hidden(self.activation, units, inputs)[:, None])
+            return np.hstack(blocks).reshape(-1, len(inputs))[span.start % each :][: span.stop - span.start]
+
+        return Columns(make, len(inputs), each * len(self.weights))
+
+    def kernels(self, train: Array, test: Array, widths: Sequence[float]) -> Iterator[tuple[Array, Array]]:
+        both = np.vstack([train, test])
+        inner = train @ both.T
+        functions: list[Function] = [self.activation.derivative, *[self.activation] * self.second]
+        sums, done = [np.zeros_like(inner) for _ in functions], 0
+        for width in widths:
+            if width == np.inf:
+                sums = [
+                    self.activation.kernel(train, both, of_derivative) for of_derivative in (True, False)[: len(sums)]
+                ]
+            else:
+                for span in spans(done, int(width), len(both)):
+                    for total, function in zip(sums, functions, strict=True):
+                        hidden = self._hidden(function, span, both)
+                        own = hidden[:, : len(train)]
+                        total[:, : len(train)] += own.T @ own
+                        total[:, len(train) :] += own.T @ hidden[:, len(train) :]
+                done = int(width)
+            kernel = sum(sums[1:], inner * sums[0])
+            yield kernel[:, : len(train)], kernel[:, len(train) :]

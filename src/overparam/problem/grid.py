@@ -57,9 +57,9 @@ def parse_axis(name: str, given: Any, whole: bool = False) -> xr.DataArray:
 
 
 def _numbers(name: str, given: Any) -> Array:
-    wanted = {"ridge": "a number from 0 to 1e100, or 'best'", "width": "a positive number, or math.inf"}.get(
-        name, "a positive, finite number" if name in SIZES else "a variance from 0 to 1e100"
-    )
+    positive, endless = name in (*SIZES, "psi1", "psi2"), name in ("width", "psi1")
+    wanted = "a positive number" if positive else "a number from 0 to 1e100"
+    wanted += ", or 'best'" if name == "ridge" else ", or math.inf" if endless else ", and finite" * positive
     if given is None:
         raise InputError(f"{name} is missing. Give {wanted}, or a sequence of them.")
     try:
@@ -75,8 +75,8 @@ def _numbers(name: str, given: Any) -> Array:
         raise InputError(f"{name}={given!r}, but it must be {wanted}, or a sequence of them.") from None
     if values.size == 0:
         raise InputError(f"{name} is empty. Give at least one value: {wanted}.")
-    valid = (values > 0 if name in SIZES else values >= 0) & (values <= _LARGEST)
-    if name == "width":
+    valid = (values > 0 if positive else values >= 0) & (values <= _LARGEST)
+    if endless:
         valid |= values == np.inf
     if not valid.all():
         raise InputError(f"{name}={values[~valid][0]:g}, but it must be {wanted}.")

@@ -36,6 +36,7 @@ def build_result(grid: Grid, variables: Mapping[str, Array], status: Array, reco
     coordinates |= axes
     coordinates["alpha_f"] = axes["features"] / axes["samples"]
     coordinates["alpha_p"] = axes["width"] / axes["samples"]
+    coordinates = {name: axis.transpose(*dims, missing_dims="ignore") for name, axis in coordinates.items()}
     if "ridge" in axes and (axes["ridge"].values == BEST).any():
         ridges = axes["ridge"].values
         coordinates["ridge"] = (axes["ridge"].dims, np.where(ridges == BEST, "best", np.char.mod("%.15g", ridges)))

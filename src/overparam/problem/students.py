@@ -5,15 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from overparam.errors import InputError
+from overparam.errors import InputError, unknown
 from overparam.numerics import Array
 from overparam.problem.activations import Activation
-from overparam.problem.feature_maps import FeatureMap, HiddenLayer, InputColumns
+from overparam.problem.feature_maps import FeatureMap, HiddenLayer, InputColumns, NoisyLinearLayer, TangentLayers
+from overparam.problem.quantities import GROUPS
 from overparam.problem.streams import Stream
 
 
 class Student(ABC):
     """What the verbs need to know of a model. `intercept=None` means none on a teacher, and one on data."""
+
+    groups: tuple[str, ...] = tuple(GROUPS)  # what `include` may ask for
+    has_random_weights = False
+    is_nonlinear = False
 
     def __init__(self, intercept: bool | None) -> None:
         if intercept not in (None, True, False):
@@ -47,27 +52,81 @@ class Linear(Student):
         super().__init__(intercept)
 
     def draw(self, stream: Stream, features: int, width: int, sphere: bool) -> FeatureMap:
-        return InputColumns(width)
+        return InputColumns(features, width)
 
 
-class RandomFeatures(Student):
-    """A two-layer network whose first layer is random and fixed: z = φ(Gᵀx)/(⟨φ′⟩·√width).
+class TwoLayer(Student):
+    """A student made from a hidden layer φ(Gᵀx) with standard normal weights G."""
 
-    `width=math.inf` is its kernel limit.
-    """
+    has_random_weights = True
 
-    def __init__(self, activation: Any = "relu", *, intercept: bool | None = None) -> None:
+    def __init__(self, activation: Any, intercept: bool | None) -> None:
         super().__init__(intercept)
         self.activation = Activation(activation)
+        self.is_nonlinear = bool(self.activation.mu_star)
 
     def rank(self, features: Any, width: Any) -> Any:
-        return width if self.activation.mu_star else np.minimum(features, width)
-
-    def draw(self, stream: Stream, features: int, width: int, sphere: bool) -> FeatureMap:
-        return HiddenLayer(self.activation, _random_weights(stream, features, width, sphere))
+        parameters = self.parameters(features, width)
+        return parameters if self.activation.mu_star else np.minimum(features, parameters)
 
     def describe(self) -> dict[str, Any]:
         return {"activation": self.activation.name, **super().describe()}
+
+
+class RandomFeatures(TwoLayer):
+    """A two-layer network whose first layer is random and fixed: z = φ(Gᵀx)/(⟨φ′⟩·√width).
+
+    `width=math.inf` is its kernel limit. `gaussian_equivalent` swaps φ for its mean and its linear part, plus fresh
+    noise as strong as the rest of it.
+    """
+
+    def __init__(
+        self, activation: Any = "relu", gaussian_equivalent: bool = False, *, intercept: bool | None = None
+    ) -> None:
+        super().__init__(activation, intercept)
+        self.gaussian_equivalent = bool(gaussian_equivalent)
+        self.is_nonlinear &= not gaussian_equivalent
+
+    def draw(self, stream: Stream, features: int, width: int, sphere: bool) -> FeatureMap:
+        weights = _random_weights(stream, features, width, sphere)
+        if self.gaussian_equivalent:
+            return NoisyLinearLayer(self.activation, weights, stream / "noise")
+        return HiddenLayer(self.activation, weights)
+
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | ({"gaussian_equivalent": True} if self.gaussian_equivalent else {})
+
+
+class NeuralTangent(TwoLayer):
+    """A two-layer network, linearised about its random start, in `layers`: "both", or the "first" alone.
+
+    Its kernel is [φ(Gᵀx)·φ(Gᵀx′) + (x·x′)·φ′(Gᵀx)·φ′(Gᵀx′)]/(width·⟨φ′⟩²): the second layer's term, then the first's.
+    """
+
+    groups = ("conventions", "anova", "label_parts")
+
+    def __init__(self, activation: Any = "relu", layers: str = "both", *, intercept: bool | None = None) -> None:
+        super().__init__(activation, intercept)
+        if layers not in ("both", "first"):
+            raise unknown("layers", layers, ("both", "first"))
+        self.layers = layers
+        self.first_layer_ridge = self.activation.derivative_variance() / self.activation.scale**2  # Δ′
+
+    def parameters(self, features: Any, width: Any) -> Any:
+        return width * (features + (self.layers == "both"))
+
+    def rank(self, features: Any, width: Any) -> Any:
+        # If φ(h) = h·φ′(h), as for ReLU, the second layer's features are combinations of the first's.
+        return (
+            width * features if self.is_nonlinear and self.activation.is_homogeneous else super().rank(features, width)
+        )
+
+    def draw(self, stream: Stream, features: int, width: int, sphere: bool) -> FeatureMap:
+        weights = _random_weights(stream, features, width, sphere)
+        return TangentLayers(self.activation, weights, self.layers == "both")
+
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | ({} if self.layers == "both" else {"layers": self.layers})
 
 
 def _random_weights(stream: Stream, features: int, width: int, sphere: bool) -> Array:

@@ -16,6 +16,8 @@ from overparam.problem.students import Student
 from overparam.problem.teacher import Teacher
 from overparam.verbs.arguments import has_intercept, parse_grid, require_spare_row
 
+_TESTS = 4096
+
 
 def fit(
     student: Student,
@@ -58,10 +60,13 @@ def fit(
             raise InputError(
                 f"samples={rows}, but the table has {source.rows:,} rows. Give samples <= {source.rows:,}."
             )
-        chosen = np.sort(source.splitter.distinct_first(np.arange(source.rows), stream.generator())[:rows])
-        return Fit(
-            *settings, Sample(source.matrix[chosen], np.ascontiguousarray(source.labels[chosen].T)), source.encode
+        order = source.splitter.distinct_first(np.arange(source.rows), stream.generator())
+        chosen, groups = np.sort(order[:rows]), source.splitter.groups
+        held_out = order[~np.isin(groups[order], groups[chosen])][:_TESTS]
+        train, test = (
+            Sample(source.matrix[part], np.ascontiguousarray(source.labels[part].T)) for part in (chosen, held_out)
         )
+        return Fit(*settings, train, test, source.encode)
 
     def as_inputs(X: Any) -> Array:
         inputs = np.atleast_2d(np.asarray(X, dtype=float))
@@ -69,8 +74,11 @@ def fit(
             raise InputError(f"X has shape {np.shape(X)}, but the fit takes rows of {columns:,} numbers.")
         return inputs
 
-    sampler = TeacherSampler(source, rows, columns, (point["signal"], point["noise"]))
-    coefficients, train, _ = sampler.draw_one(stream, 2048)
-    fitted = Fit(*settings, train, as_inputs)
-    fitted.coefficients = np.sqrt(point["signal"]) * coefficients
+    draw = TeacherSampler(source, rows, columns, (point["signal"], point["noise"]), problems=1).draw_plain(
+        stream, _TESTS
+    )
+    assert draw.truth
+    fitted = Fit(*settings, draw.train[0], draw.test, as_inputs)
+    fitted.coefficients = draw.truth.coefficients[0]
+    fitted.test_noise = np.sqrt(point["noise"]) * (stream / "test noise").generator().standard_normal(_TESTS)
     return fitted

@@ -1,6 +1,5 @@
 """`measure`: the errors at finite size, by Monte Carlo."""
 
-from collections.abc import Iterator
 from concurrent.futures import Executor
 from numbers import Real
 from typing import Any
@@ -9,21 +8,18 @@ import numpy as np
 import xarray as xr
 
 from overparam.errors import InputError, whole_number
-from overparam.experiments.experiment import Experiment
 from overparam.experiments.runner import Runner
 from overparam.experiments.stopping import Stopping
 from overparam.experiments.summary import judge, summarise
-from overparam.experiments.table_draws import TableSampler
-from overparam.experiments.teacher_draws import TeacherSampler
 from overparam.numerics import Array
-from overparam.numerics.memory import require_room
 from overparam.problem import BEST
 from overparam.problem.data import Data
-from overparam.problem.grid import Grid
+from overparam.problem.quantities import parse_include
 from overparam.problem.results import build_result
 from overparam.problem.students import Student
 from overparam.problem.teacher import Teacher
-from overparam.verbs.arguments import has_intercept, parse_grid, record, require_spare_row
+from overparam.verbs.arguments import parse_grid, record
+from overparam.verbs.planning import experiments_for
 
 
 def measure(
@@ -34,6 +30,7 @@ def measure(
     features: Any = None,
     width: Any = None,
     ridge: Any = 0,
+    include: Any = (),
     rtol: float = 0.01,
     rounds: int | None = None,
     max_rounds: int | None = None,
@@ -43,11 +40,12 @@ def measure(
     """Fit `student` to many independent training sets from `source`, and average its errors.
 
     Args:
-        student: `Linear` or `RandomFeatures`.
+        student: `Linear`, `RandomFeatures` or `NeuralTangent`.
         source: A `Teacher`, or `Data`, whose training sets are disjoint sets of its rows.
         samples, features, width: Each a whole number, or a sequence, which becomes a dimension. On `Data`,
             `features` is not given, and `samples` is by default 512, or 40% of the rows if that is less.
         ridge: λ in ‖y − Zw‖² + λ‖w‖², likewise; "best" is each fit's own leave-one-out choice.
+        include: More groups of quantities, as for `theory`.
         rtol: The Monte Carlo error to aim for, relative to `test` for the test error and the variance, and
             relative to bias² + noise for the bias.
         rounds: Run exactly this many rounds instead.
@@ -69,7 +67,7 @@ def measure(
     stopping, seed = _stopping(rtol, rounds, max_rounds), whole_number("seed", seed, 0)
     if workers is not None and not isinstance(workers, Executor):
         workers = None if workers == -1 else whole_number("workers", workers, 1)
-    places, experiments = zip(*_experiments(student, source, grid), strict=True)
+    places, experiments = zip(*experiments_for(student, source, grid, parse_include(include)), strict=True)
     tallies = Runner(experiments, workers).measure(stopping, seed)
 
     variables: dict[str, Array] = {}
@@ -90,34 +88,3 @@ def _stopping(rtol: Any, rounds: Any, max_rounds: Any) -> Stopping:
         None if rounds is None else whole_number("rounds", rounds, 2),
         None if max_rounds is None else whole_number("max_rounds", max_rounds, 2),
     )
-
-
-def _experiments(student: Student, source: Teacher | Data, grid: Grid) -> Iterator[tuple[Array, Experiment]]:
-    """The grid's points, in groups that can share their draws."""
-    samples, features, widths, ridges = (grid.flat(name) for name in ("samples", "features", "width", "ridge"))
-    intercept = has_intercept(student, source)
-    require_spare_row(student, source, grid)
-    powers, noise, mixed = np.tile([1.0, 0.0], (grid.size, 1)), np.zeros(grid.size), np.zeros((grid.size, 3))
-    if isinstance(source, Teacher):
-        size = float(samples.max()) * float(features.max())
-        require_room(
-            size,
-            f"A training set of samples={samples.max():,} by features={features.max():,}",
-            "Make them smaller. `theory` takes any size.",
-        )
-        noise, best = grid.flat("noise"), ridges == BEST
-        given = np.column_stack([grid.flat("signal"), noise])
-        # A fit that chooses its ridge is not linear in its labels, so each signal and noise needs its own draws.
-        powers[~best], mixed[best] = given[~best], np.column_stack([best, given])[best]
-    keys, group = np.unique(np.column_stack([samples, features, mixed]), axis=0, return_inverse=True)
-    for number, (rows, columns, is_mixed, *mixture) in enumerate(keys):
-        where = np.flatnonzero(group.ravel() == number)
-        sampler: TableSampler | TeacherSampler
-        if isinstance(source, Data):
-            sampler = TableSampler(source.matrix, source.labels, source.classes is not None, source.splitter, int(rows))
-        else:
-            sampler = TeacherSampler(source, int(rows), int(columns), (mixture[0], mixture[1]) if is_mixed else None)
-        yield (
-            where,
-            Experiment(student, sampler, intercept, widths[where], ridges[where], powers[where], noise[where]),
-        )

@@ -1,0 +1,53 @@
+"""`overparam spectrum`."""
+
+from pathlib import Path
+
+import numpy as np
+
+import overparam as op
+from overparam.cli import output
+from overparam.cli.options import StudentOptions, TeacherOptions
+from overparam.cli.parsing import make_student, make_teacher, refuse_given, values
+from overparam.errors import InputError, whole_number
+
+
+def run_spectrum(
+    samples: int,
+    width: int | None,
+    draws: int,
+    seed: int,
+    out: Path | None,
+    picture: Path | None,
+    student_options: StudentOptions,
+    teacher_options: TeacherOptions,
+) -> None:
+    picture = output.check_outputs(picture, "spectrum.png", out)
+    refuse_given(teacher_options, "has no effect on the spectrum.", allowed=("features", "input_decay", "inputs"))
+    student, teacher = make_student(student_options), make_teacher(teacher_options)
+    features = values("features", teacher_options.features, 128)
+    if isinstance(features, list):
+        raise InputError("--features must be one number for a spectrum.")
+    if width is None and not isinstance(student, op.Linear):
+        width = 2 * samples
+    sizes = {"samples": samples, "features": features, "width": width}
+    law = op.spectrum(student, teacher, **sizes)
+    fits = [op.fit(student, teacher, **sizes, seed=seed + draw) for draw in range(whole_number("draws", draws, 1))]
+    if out:
+        output.save_result(law if out.suffix.lower() == ".nc" else law.drop_dims("bulk"), out)
+    output.save_picture(op.plot(law, *fits), picture)
+
+    spectra = np.array([fit.eigenvalues for fit in fits])
+    rank, has_outlier = fits[0].rank, bool(law.outlier > law.bulk_high.max())
+    rows = [("share at zero", law.zero_mass, 1 - rank / spectra.shape[1])]
+    edges = np.column_stack([law.bulk_low, law.bulk_high]).ravel()
+    ends = {0: spectra[:, -rank].mean(), len(edges) - 1: spectra[:, -min(rank, 1 + has_outlier)].mean()}
+    rows += [
+        (f"bulk {i // 2 + 1} {'ends' if i % 2 else 'starts'}", edge, ends.get(i, np.nan))
+        for i, edge in enumerate(edges)
+    ]
+    rows += [("outlier", law.outlier, spectra[:, -1].mean())] * has_outlier
+    names, exact, sampled = zip(*rows, strict=True)
+    numbers = [[output.number(float(value)) for value in column] for column in (exact, sampled)]
+    output.print_columns([("", list(names)), ("theory", numbers[0]), ("sampled", numbers[1])])
+    output.explain_doubts([law.status.item()])
+    output.note_saved(picture, out)

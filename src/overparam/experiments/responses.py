@@ -1,0 +1,50 @@
+"""Measured quantities that depend on a training set's features, not on its labels."""
+
+import numpy as np
+
+from overparam.numerics import Array
+from overparam.numerics.columns import Columns
+from overparam.numerics.intercept import to_contrasts
+from overparam.numerics.regression import Regression
+
+
+def trace_responses(values: Array, ridges: Array, rows: int, samples: int, parameters: float) -> dict[str, Array]:
+    """χ and ν at `ridges` from the non-zero eigenvalues of ZᵀZ. `rows` is `samples`, less one for an intercept.
+
+    At ridge 0 `nu` is only its finite part, ν₀: the whole is infinite if `nu_minus1` is not 0.
+    """
+    inverses = 1 / (values + ridges[..., None])
+    free = 1 - len(values) / parameters
+    return {
+        "chi": (ridges * inverses.sum(axis=-1) + (rows - len(values))) / samples,
+        "nu": inverses.sum(axis=-1) / parameters + free / np.where(ridges > 0, ridges, np.inf),
+        "nu_minus1": np.full(ridges.shape, free),
+        "nu_0": np.full(ridges.shape, np.sum(1 / values) / parameters),
+    }
+
+
+def susceptibilities(
+    regression: Regression, ridges: Array, inputs: Array, linear_part: Columns, parameters: int
+) -> dict[str, Array]:
+    """At each of `ridges`, with κ = 1 − tr[W(ZᵀZ + λ)⁻¹ZᵀX]/features summed over the eigenvectors."""
+    assert regression.on_probe
+    basis, (samples, features) = regression.system.eigenbasis(), inputs.shape
+    columns = inputs.T if regression.label_means is None else to_contrasts(inputs.T)
+    learned = regression.on_probe(linear_part, *regression.directions(slice(None)))[0]
+    overlaps = np.vecdot(learned, basis.row_vectors @ columns.T) / np.sqrt(basis.values) / features
+    values = basis.values / regression.unit
+    found = trace_responses(values, ridges, columns.shape[1], samples, parameters)
+    unreachable = 1 - overlaps.sum()
+    kappa = unreachable * (abs(unreachable) > 1e-9) + ridges * (1 / (values + ridges[..., None]) @ overlaps)
+    # At ridge 0, ν·κ keeps the product of ν's 1/λ with κ's λ.
+    both = found["nu"] * kappa + (ridges == 0) * found["nu_minus1"] * np.sum(overlaps / values)
+    return {**found, "kappa": kappa, "omega": found["chi"] * kappa * samples / features, "phi": -both}
+
+
+def weakest_direction(regression: Regression, samples: int) -> dict[str, float]:
+    """The smallest non-zero eigenvalue, and the spread of the training rows along it over that of test rows."""
+    values = regression.system.eigenbasis().values
+    if not len(values):  # features that are all zero
+        return {"smallest_eigenvalue": 0.0, "spread_ratio": 0.0}
+    spread = np.mean(regression.on_test(*regression.directions(slice(1))) ** 2)
+    return {"smallest_eigenvalue": values[0] / regression.unit, "spread_ratio": np.sqrt(values[0] / samples / spread)}
