@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import xarray as xr
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from support import reference
 
@@ -38,6 +38,7 @@ def test_parts_sum_to_their_wholes_and_nothing_is_nan(student):
 
 @given(st.sampled_from(STUDENTS), st.sampled_from([0.5, 1, 2]), st.sampled_from([0.25, 0.5, 1, 2]))
 def test_ridge_zero_is_the_limit_of_every_quantity(student, features, width):
+    assume(not (student is STUDENTS[2] and features == width == 1))  # two thresholds cross, and the limits differ
     result = everything(student, op.Teacher("tanh"), features, width, ridge=[0, 1e-30])
     for name, (limit, near) in result.items():
         assert abs(near) > 1e8 if np.isinf(limit) else float(near) == pytest.approx(float(limit), abs=1e-8), name

@@ -19,6 +19,10 @@ def unknown(argument: str, given: object, known: Iterable[object]) -> InputError
     return InputError(f"{argument}={given!r} is not known.{hint} Choose from {listed}.")
 
 
+def needs_extra(what: str, extra: str) -> str:
+    return f'{what} needs the `{extra}` extra. In overparam\'s folder, run: pip install ".[{extra}]"'
+
+
 def whole_number(argument: str, given: Any, least: int) -> int:
     """`given` as an int, if it is a whole number of at least `least`."""
     if isinstance(given, bool) or not isinstance(given, Real) or given % 1 != 0 or given < least:

@@ -50,9 +50,9 @@ class Law:
 
     def _roots(self, x: Array) -> Array:
         """Follow some of the rising `x` down to the real axis, and start the others from their neighbours."""
-        leaders = np.unique(np.r_[0 : len(x) : 16, len(x) - 1])
+        leaders = np.unique(np.r_[0 : len(x) : 24, len(x) - 1])
         z = np.interp(x, x[leaders], _descend(self.problem, x[leaders]))
-        z, found = _newton(self.problem, z, -x, 5)
+        z, found = _newton(self.problem, z, -x, 4)
         found &= z.imag > 1e-6 * np.abs(z)  # a real root inside a bulk is another branch
         if not found.all():
             z[~found] = _descend(self.problem, x[~found])

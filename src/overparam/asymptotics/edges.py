@@ -63,7 +63,7 @@ def critical_values(problem: Problem) -> Array:
     """Every positive value of −λ at a real critical point, rising, for a problem of one point."""
     poles = np.r_[-problem.modes.distinct_eigenvalues[::-1], 0.0]  # of D, in z = 1/T
     reach = 40.0 if len(poles) < 8 else 12.0
-    s = np.linspace(-reach, reach, int(np.clip(6000 / len(poles), 40, 3000)))
+    s = np.linspace(-reach, reach, int(np.clip(4000 / len(poles), 30, 3000)))
     scale = problem.tail / problem.samples - poles[0] + 1 / problem.samples
 
     def z_at(interval: Any, s: Array) -> Array:
@@ -79,7 +79,8 @@ def critical_values(problem: Problem) -> Array:
             return -problem.samples * z * chi * r, chi * r + growth * (r / problem.samples + chi / problem.width)
 
     intervals = np.arange(len(poles) + 1)
-    slopes = np.array([at(z_at(interval, s))[1] for interval in intervals])
+    pieces = np.array_split(z_at(intervals[:, None], s), 1 + len(s) * len(poles) ** 2 // 2**15)  # for the cache
+    slopes = np.concatenate([at(z.ravel())[1].reshape(z.shape) for z in pieces if z.size])
     interval, step = np.nonzero(np.sign(slopes[:, :-1]) * np.sign(slopes[:, 1:]) < 0)
     low, high, rising = s[step], s[step + 1], slopes[interval, step] < 0
     for _ in range(26):  # the value at a critical point has twice the digits of its place

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from overparam import __version__
-from overparam.cli.commands import curve, spectrum
+from overparam.cli.commands import curve, explore, reproduce, spectrum
 from overparam.errors import ConvergenceError, InputError
 
 app = App(
@@ -18,13 +18,14 @@ app = App(
     default_parameter=Parameter(negative=(), allow_leading_hyphen=False),
     result_action="return_none",
 )
-app.command(curve)
-app.command(spectrum)
+for command in (curve, spectrum, reproduce, explore):
+    app.command(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. A user's mistake is one message and exit status 2."""
-    os.environ.setdefault("MPLBACKEND", "agg")
+    if "explore" not in (sys.argv if arguments is None else arguments)[:2]:
+        os.environ["MPLBACKEND"] = "agg"
     for threshold in ("MMAP", "TRIM"):  # lets workers keep their arrays' memory from one round to the next
         os.environ.setdefault(f"MALLOC_{threshold}_THRESHOLD_", str(2**28))
     try:

@@ -1,8 +1,12 @@
 """Each command's signature and help. The work is in a module of its own, imported when it runs."""
 
 from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
 
 from overparam.cli.options import Numbers, RunOptions, StudentOptions, TableOptions, TeacherOptions
+from overparam.papers import FIGURES
 
 _STUDENT, _TEACHER, _TABLE, _RUN = StudentOptions(), TeacherOptions(), TableOptions(), RunOptions()
 
@@ -64,3 +68,47 @@ def spectrum(
     from overparam.cli.spectrum import run_spectrum
 
     run_spectrum(samples, width, draws, seed, out, plot, student, teacher)
+
+
+def reproduce(
+    *names: str,
+    list_names: Annotated[bool, Parameter(name="--list")] = False,
+    out: Path = Path("figures"),
+    quick: bool = False,
+    mnist: bool = False,
+    seed: int = 0,
+    workers: int | None = None,
+) -> None:
+    """Reproduce the papers' figures, and check their claims.
+
+    Each figure is saved as PNG and PDF, with its numbers and claims. A run of all also writes index.html.
+
+    Args:
+        names: The figures to make. [default: all]
+        list_names: Show the figures' names.
+        out: The folder to write to.
+        quick: Use 128 samples instead of 512, and fewer rounds.
+        mnist: Use MNIST, fetched from OpenML, instead of the bundled 8 × 8 digits.
+        seed: One seed gives one result.
+        workers: Processes to use. [default: all cores]
+    """
+    if list_names:
+        print(*(f"{name:26}{summary}" for name, summary in FIGURES.items()), sep="\n")
+        return
+    from overparam.cli.reproduce import run_reproduce
+
+    run_reproduce(names, out, quick, mnist, seed, workers)
+
+
+def explore(*, browser: bool = False, port: int = 8988) -> None:
+    """Move sliders, and watch the errors and the spectrum change.
+
+    Opens a window or, where there is none to be had, a page that only this computer can reach.
+
+    Args:
+        browser: Use the page even if a window could be opened.
+        port: The page's port; if it is taken, a free one near it is used.
+    """
+    from overparam.cli.explore import run_explore
+
+    run_explore(browser, port)

@@ -11,6 +11,7 @@ from overparam.cli import output
 from overparam.cli.options import RunOptions, StudentOptions, TableOptions, TeacherOptions
 from overparam.cli.parsing import listed, make_data, make_student, make_teacher, refuse_given, values
 from overparam.problem.grid import SIZES, around_threshold, parse_axis
+from overparam.problem.saving import save_picture, save_result
 from overparam.problem.students import Student
 
 
@@ -54,9 +55,9 @@ def run_curve(
     from overparam.plots.series import swept
 
     if out:
-        output.save_result(result, out)
+        save_result(result, out)
     figure = op.plot(*lines, result, x=(swept(result) or ["width"])[0])
-    output.save_picture(figure, picture)
+    save_picture(figure, picture)
     output.print_result(result, swept(result)[::-1])
     output.note_saved(picture, out)
 

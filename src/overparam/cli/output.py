@@ -1,21 +1,13 @@
 """Printing and saving results."""
 
-import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import xarray as xr
 
-from overparam.files import check_destination, replacing, unused_name
-from overparam.problem.results import record_of
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-RESULT_SUFFIXES = (".csv", ".json", ".nc")
-PICTURE_SUFFIXES = (".png", ".pdf", ".svg")
+from overparam.files import check_destination, unused_name
+from overparam.problem.saving import PICTURE_SUFFIXES, RESULT_SUFFIXES, as_rows
 
 _DOUBTS = {
     "capped": "the rounds ran out before --rtol was met; raise --max-rounds.",
@@ -69,7 +61,7 @@ def print_columns(columns: list[tuple[str, list[str]]]) -> None:
 
 def print_result(result: xr.Dataset, order: list[str]) -> None:
     """One row for each point. A variable's `_theory` twin stands beside it."""
-    frame = (result if result.dims else result.expand_dims("point")).to_dataframe(dim_order=order or None).reset_index()
+    frame = as_rows(result, order)
     columns = [
         (name, [f"{value:g}" if isinstance(value, float) else str(value) for value in frame[name]])
         for name in order or ["width"]
@@ -93,24 +85,3 @@ def explain_doubts(statuses: list[str]) -> None:
     for status, meaning in _DOUBTS.items():
         if status in statuses:
             note(f"{status}: {meaning}")
-
-
-def save_result(result: xr.Dataset, path: Path) -> None:
-    with replacing(path) as temporary:
-        if path.suffix.lower() == ".nc":
-            result.to_netcdf(temporary, engine="h5netcdf")
-            return
-        frame = (result if result.dims else result.expand_dims("point")).to_dataframe().reset_index()
-        frame = frame[[*result.coords, *result.data_vars]]
-        if path.suffix.lower() == ".csv":
-            frame.to_csv(temporary, index=False)
-        else:  # JSON has no infinity or NaN
-            cells = frame.astype(object).where(frame.notna(), None).replace({np.inf: "inf", -np.inf: "-inf"})
-            temporary.write_text(
-                json.dumps({"overparam": record_of(result), "points": cells.to_dict("records")}, indent=1)
-            )
-
-
-def save_picture(figure: "Figure", path: Path) -> None:
-    with replacing(path) as temporary:
-        figure.savefig(temporary, dpi=150)

@@ -9,6 +9,7 @@ from overparam.cli import output
 from overparam.cli.options import StudentOptions, TeacherOptions
 from overparam.cli.parsing import make_student, make_teacher, refuse_given, values
 from overparam.errors import InputError, whole_number
+from overparam.problem.saving import save_picture, save_result
 
 
 def run_spectrum(
@@ -33,8 +34,8 @@ def run_spectrum(
     law = op.spectrum(student, teacher, **sizes)
     fits = [op.fit(student, teacher, **sizes, seed=seed + draw) for draw in range(whole_number("draws", draws, 1))]
     if out:
-        output.save_result(law if out.suffix.lower() == ".nc" else law.drop_dims("bulk"), out)
-    output.save_picture(op.plot(law, *fits), picture)
+        save_result(law if out.suffix.lower() == ".nc" else law.drop_dims("bulk"), out)
+    save_picture(op.plot(law, *fits), picture)
 
     spectra = np.array([fit.eigenvalues for fit in fits])
     rank, has_outlier = fits[0].rank, bool(law.outlier > law.bulk_high.max())

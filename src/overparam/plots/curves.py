@@ -124,7 +124,7 @@ class _Panel:
         # An estimate that its own error swamps should not set the scale.
         self._values.append(value[shown & (trusted | (value > 2 * error))])
         self._values.append((value + 2 * error)[shown & trusted])
-        self._levels.append(style.usual_level(value))
+        self._levels.append(style.usual_level(quantity, value))
 
     def _draw_points(self, place: Array, value: Array, error: Array, trusted: Array, colour: Any, marker: str) -> None:
         bars = np.where(trusted | (value > error), 2 * error, np.nan)  # a bar across the whole panel says nothing

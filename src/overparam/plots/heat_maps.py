@@ -55,7 +55,8 @@ def plot_heat_maps(results: tuple[xr.Dataset, ...], x: tuple[str, str], quantiti
             key[f"in doubt: {reasons}"] = Patch(hatch="//", facecolor="white")
         kind = (", measured" if "rounds" in result else ", theory") * (len(results) > 1)
         axes.set(xlabel=style.literal(style.name_of(x[0])), ylabel=style.literal(style.name_of(x[1])))
-        axes.set_title(style.name_of(name) + kind, fontsize=10)
+        if not axes.get_title("left"):
+            axes.set_title(style.name_of(name) + kind, fontsize=10)
     if ax is None:
         first = results[0].squeeze()
         varying = [name for name in SETTINGS if name in first.coords and first[name].ndim]

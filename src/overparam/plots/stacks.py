@@ -17,11 +17,9 @@ from overparam.problem.quantities import GROUPS, LABEL_PARTS
 _ANOVA_NAMES = ("weights", "inputs", "weights × inputs", "inputs × noise", "weights × inputs × noise")
 
 STACKS = {
-    "anova": {"variance about the ensemble's mean": dict(zip(_ANOVA_NAMES, GROUPS["anova"], strict=True))},
+    "anova": {"variance_ensemble": dict(zip(_ANOVA_NAMES, GROUPS["anova"], strict=True))},
     "label_parts": {
-        style.name_of(whole): {
-            f"from {part}{' signal' * (part != 'noise')}": f"{whole}_from_{part}" for part in LABEL_PARTS
-        }
+        whole: {f"from {part}{' signal' * (part != 'noise')}": f"{whole}_from_{part}" for part in LABEL_PARTS}
         for whole in ("train", "bias2", "variance")
     },
 }
@@ -70,8 +68,8 @@ def plot_stacks(results: Sequence[xr.Dataset], x: str, decomposition: str, ax: A
         if place := threshold(filled.points, x):
             key["interpolation threshold"] = axes.axvline(place, color=style.GREY, linestyle="--", linewidth=0.9)
         style.scale_axis(axes, "x", filled.points[x].values)
-        note = style.scale_y(axes, np.concatenate(totals), max(map(style.usual_level, totals)))
-        axes.set(xlabel=style.literal(style.name_of(x)), ylabel=style.with_note(whole, note))
+        note = style.scale_y(axes, np.concatenate(totals), max(style.usual_level(whole, total) for total in totals))
+        axes.set(xlabel=style.literal(style.name_of(x)), ylabel=style.with_note(style.name_of(whole), note))
         axes.spines[["top", "right"]].set_visible(False)
     if ax is None:
         style.finish_figure(figure, title, key)

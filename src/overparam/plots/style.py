@@ -18,6 +18,7 @@ MARKERS = "s^DvPXo"
 GREY = "#555555"
 QUANTITY_STYLES = {"train": 0, "test": 6, "bias2": 2, "bias2_plus_noise": 2, "variance": 1}
 
+_PEAKLESS = ("train", "chi", "kappa", "omega", "nu_minus1", "error_rate", "interpolated")
 _NAMES = {
     "train": "training error",
     "test": "test error",
@@ -26,6 +27,7 @@ _NAMES = {
     "weight_norm2": "‖w‖²",
     "alpha_f": "features / samples",
     "alpha_p": "width / samples",
+    "variance_ensemble": "variance about the ensemble's mean",
     "chi": "χ",
     "kappa": "κ",
     "nu": "ν",
@@ -78,11 +80,11 @@ def with_note(label: str, note: str) -> str:
     return f"{label}{' ' if len(label) < 15 else chr(10)}({note})" if note else label
 
 
-def usual_level(values: Array) -> float:
+def usual_level(quantity: str, values: Array) -> float:
     """The height of a curve away from its peak, where its lower values lie and, as a rule, its start."""
     finite = values[np.isfinite(values)]
-    if not len(finite):
-        return 0.0
+    if not len(finite) or quantity in _PEAKLESS:
+        return float(np.quantile(finite, 0.9)) if len(finite) else 0.0
     return float(max(np.quantile(finite, 0.3), finite[0] if finite[0] < 10 * np.median(finite) else 0))
 
 
@@ -123,7 +125,7 @@ def scale_y(axes: Axes, values: Array, usual: float) -> str:
     top, bottom = finite.max(), min(finite.min(), 0)
     if top >= 1e5 or top < 1e-3:
         axes.yaxis.set_major_formatter(ticker.FuncFormatter(lambda value, _: short(value)))
-    if not 0 < usual < top / 3:
+    if not 0 < usual < top / 4:
         axes.set_ylim(bottom - 0.03 * (top - bottom), top + 0.06 * (top - bottom))
         return ""
     ticks = list(ticker.MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]).tick_values(0, usual))

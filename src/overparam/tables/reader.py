@@ -8,7 +8,7 @@ from zipfile import BadZipFile
 
 import pandas as pd
 
-from overparam.errors import InputError, unknown
+from overparam.errors import InputError, needs_extra, unknown
 from overparam.tables.cells import Conventions, interpret
 from overparam.tables.layout import find_header, lay_out, plain
 from overparam.tables.records import read_delimited, read_sheets
@@ -48,9 +48,7 @@ class Reader:
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
         except ImportError as error:
-            raise InputError(
-                f"Reading {path.name} needs the `tables` extra: pip install '.[tables]' in overparam's folder."
-            ) from error
+            raise InputError(needs_extra(f"Reading {path.name}", "tables")) from error
         except InputError as error:
             raise InputError(f"{path.name}: {error}") from None
 

@@ -1,0 +1,24 @@
+"""The figures of both papers. Each is a short module on the public interface, so it doubles as an example.
+
+A module's docstring is its title and caption, and its `make(effort)` returns a `Reproduction`.
+"""
+
+FIGURES = {
+    "rocks-mehta-1": "double descent in linear regression and in random features",
+    "rocks-mehta-2": "linear regression: errors, bias, variance and spectra",
+    "rocks-mehta-3": "random features: errors, bias, variance and spectra",
+    "rocks-mehta-4": "poorly sampled directions lead to overfitting",
+    "rocks-mehta-5": "biased models read signal as noise",
+    "rocks-mehta-6": "the susceptibilities",
+    "rocks-mehta-conventions": "the rival definitions of bias",
+    "mei-double-descent": "the risk of random features, without and with a small penalty",
+    "mei-snr": "the risk against width, at high and low signal-to-noise",
+    "mei-optimal-ridge": "the best penalty, against width and against noise",
+    "mei-misspecified": "the misspecified linear model",
+    "mei-gaussian-equivalence": "an activation acts as its linear part plus noise",
+    "mei-neural-tangent": "double descent in a linearised network",
+    "belkin-digits": "random features on handwritten digits",
+    "network-double-descent": "double descent in trained networks (needs PyTorch)",
+    "network-lazy-training": "wide networks follow their linearisation (needs PyTorch)",
+    "network-hessian": "a network's spectrum and susceptibilities through the threshold (needs PyTorch)",
+}
