@@ -77,7 +77,7 @@ def test_a_bad_grid_is_refused_by_name(verb, change, message):
         ({"rtol": 0}, "rtol=0"),
         ({"seed": -1}, "seed=-1"),
         ({"workers": 0}, "workers=0"),
-        ({"samples": 10**6, "width": 10**6}, "samples=1,000,000.*GB"),
+        ({"samples": 10**6, "width": 10**6}, "samples=1,000,000.*GB.*samples=.* would fit"),
         ({"width": 10**13}, "width=.*GB"),
         ({"features": 10**13}, "features=.*GB"),
     ],
@@ -95,6 +95,6 @@ def test_other_mistakes_are_named():
     with pytest.raises(ValueError, match="input_variances has 2 entries"):
         op.theory(RELU, op.Teacher(input_variances=[1, 2]), **SIZES)
     with pytest.raises(ValueError, match="student="):
-        op.theory(TEACHER, RELU, **SIZES)
+        op.theory(TEACHER, TEACHER, **SIZES)
     with pytest.raises(ValueError, match="points needs about"):
         op.theory(RELU, TEACHER, **{name: np.arange(1, 10**4) for name in SIZES})

@@ -54,7 +54,7 @@ def first_rounds(student, teacher, samples, features, width):
 
 
 @pytest.mark.parametrize("student", [RELU, op.Linear(), op.RandomFeatures(intercept=True)], ids=repr)
-@pytest.mark.parametrize("width", [5, 30])
+@pytest.mark.parametrize("width", [4, 30])  # far enough from the threshold that a round is one draw
 @pytest.mark.parametrize("ridge", [0, 0.3])
 def test_susceptibilities_are_finite_differences(student, width, ridge):
     samples, features, teacher, found = 12, 32, op.Teacher(), []

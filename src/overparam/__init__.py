@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from overparam.problem.students import NeuralTangent as NeuralTangent
     from overparam.problem.students import RandomFeatures as RandomFeatures
     from overparam.problem.teacher import Teacher as Teacher
+    from overparam.report.diagnosis_page import write_report as write_report
+    from overparam.verbs.diagnose import diagnose as diagnose
     from overparam.verbs.fit import fit as fit
     from overparam.verbs.measure import measure as measure
     from overparam.verbs.mei_montanari import mei_montanari as mei_montanari
@@ -40,6 +42,8 @@ _MODULES = {
     "Pencil": "asymptotics.pencil",
     "Gaussian": "asymptotics.pencil_blocks",
     "Symbol": "asymptotics.pencil_blocks",
+    "diagnose": "verbs.diagnose",
+    "write_report": "report.diagnosis_page",
     "fit": "verbs.fit",
     "geomspace": "problem.grid",
     "measure": "verbs.measure",
@@ -50,6 +54,8 @@ __all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("estimators", "networks"):
+        return import_module(f"overparam.{name}")
     if name not in _MODULES:
         raise AttributeError(f"module 'overparam' has no attribute {name!r}")
     return getattr(import_module(f"overparam.{_MODULES[name]}"), name)

@@ -28,10 +28,12 @@ def with_best_ridges(problem: Problem, points: int) -> Problem:
     return replace(problem, ridge=ridges)
 
 
-def least_error_ridge(test: Callable[[Array, Array], Array], points: int) -> Array:
+def least_error_ridge(test: Callable[[Array, Array], Array], points: int, precision: float = 1e-9) -> Array:
     """`test(ridges, indices)` is the test error of those points at those ridges."""
     from scipy.optimize.elementwise import find_minimum
 
+    if not points:
+        return np.empty(0)
     everywhere = np.arange(points)
     logs = np.log(10) * np.arange(-16.0, 21.0)
     least, position = np.full(points, np.inf), np.zeros(points, int)
@@ -44,7 +46,7 @@ def least_error_ridge(test: Callable[[Array, Array], Array], points: int) -> Arr
             lambda log, indices: test(np.exp(log), indices.astype(int)),
             tuple(logs[position[inner] + shift] for shift in (-1, 0, 1)),
             args=(inner,),
-            tolerances={"xatol": 1e-9, "xrtol": 0.0, "frtol": 1e-16},
+            tolerances={"xatol": precision, "xrtol": 0.0, "frtol": 1e-16},
         )
         # Status −1 is a bracket that is flat to rounding error, where the point in hand is as good as any.
         if not np.isin(found.status, (0, -1)).all():

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from overparam.asymptotics.errors import State
-from overparam.asymptotics.modes import Problem
+from overparam.asymptotics.modes import KnownModes, Problem
 from overparam.numerics import Array
 from overparam.numerics.roots import rising_root
 
@@ -22,6 +22,7 @@ def lowest_edge(ridgeless: State) -> dict[str, Array]:
     The critical point lies beyond the root for λ = 0: at a larger T or, if that root is infinite, at a negative one.
     """
     problem, modes, saturated = ridgeless.problem, ridgeless.problem.modes, ridgeless.is_saturated
+    assert isinstance(modes, KnownModes)
     width = np.minimum(problem.width, _WIDEST * problem.samples)
     limit, apart = np.minimum(problem.samples, width), np.abs(width - problem.samples)
     excess = modes.count - limit
@@ -61,6 +62,7 @@ def lowest_edge(ridgeless: State) -> dict[str, Array]:
 
 def critical_values(problem: Problem) -> Array:
     """Every positive value of −λ at a real critical point, rising, for a problem of one point."""
+    assert isinstance(problem.modes, KnownModes)
     poles = np.r_[-problem.modes.distinct_eigenvalues[::-1], 0.0]  # of D, in z = 1/T
     reach = 40.0 if len(poles) < 8 else 12.0
     s = np.linspace(-reach, reach, int(np.clip(4000 / len(poles), 30, 3000)))

@@ -62,6 +62,14 @@ class Modes(PerPoint, ABC):
     def lost_power(self) -> Any:
         return self.unseen_power + self.idle_power
 
+    @abstractmethod
+    def inverse_sums(self) -> tuple[Array, Array]:
+        """Σ1/ηᵢ and Σvᵢ/ηᵢ, which rule the limit T → ∞."""
+
+
+class KnownModes(Modes):
+    """Modes whose eigenvalues are known one by one, as the spectrum needs."""
+
     @property
     @abstractmethod
     def least_eigenvalue(self) -> Any: ...
@@ -75,13 +83,9 @@ class Modes(PerPoint, ABC):
     def bends(self, T: Array, shares: Shares) -> tuple[Array, Array]:
         """The means of (1 − κ)² and of κ(1 − κ)²."""
 
-    @abstractmethod
-    def inverse_sums(self) -> tuple[Array, Array]:
-        """Σ1/ηᵢ and Σvᵢ/ηᵢ, which rule the limit T → ∞."""
-
 
 @dataclass(frozen=True)
-class EqualModes(Modes):
+class EqualModes(KnownModes):
     """`count` modes that share one eigenvalue, and `power` between them."""
 
     count: Any
@@ -123,7 +127,7 @@ class Spectrum:
 
 
 @dataclass(frozen=True)
-class LeadingModes(Modes):
+class LeadingModes(KnownModes):
     """The first `count` modes of a spectrum. A fractional count takes that much of the last one."""
 
     spectrum: Spectrum

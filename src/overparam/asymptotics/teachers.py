@@ -9,11 +9,11 @@ from overparam.asymptotics.modes import EqualModes, LeadingModes, Modes, Problem
 from overparam.numerics import Array
 from overparam.problem.grid import Grid
 from overparam.problem.results import Status
-from overparam.problem.students import NeuralTangent, Student, TwoLayer
+from overparam.problem.students import NeuralTangent, RidgeStudent, TwoLayer
 from overparam.problem.teacher import Teacher
 
 
-def problems(student: Student, teacher: Teacher, grid: Grid) -> Iterator[tuple[Any, Problem]]:
+def problems(student: RidgeStudent, teacher: Teacher, grid: Grid) -> Iterator[tuple[Any, Problem]]:
     """The grid's points, in groups that share a spectrum: the positions of each group, and its problem."""
     names = ("samples", "features", "width", "ridge", "signal", "noise")
     values = {name: _per_point(grid, name) for name in names}
@@ -32,7 +32,14 @@ def _per_point(grid: Grid, name: str) -> Any:
 
 
 def _problem(
-    student: Student, teacher: Teacher, samples: Any, features: Any, width: Any, ridge: Any, signal: Any, noise: Any
+    student: RidgeStudent,
+    teacher: Teacher,
+    samples: Any,
+    features: Any,
+    width: Any,
+    ridge: Any,
+    signal: Any,
+    noise: Any,
 ) -> Problem:
     labels = (ridge, signal, teacher.function.nonlinear_power, noise)
     if not isinstance(student, TwoLayer):
@@ -58,7 +65,7 @@ def _input_modes(teacher: Teacher, features: Any, seen: Any) -> Modes:
     return LeadingModes.of(Spectrum(variances[varies], power * (variances * coefficients)[varies]), count)
 
 
-def theory_status(student: Student, teacher: Teacher, grid: Grid) -> Array:
+def theory_status(student: RidgeStudent, teacher: Teacher, grid: Grid) -> Array:
     """`outside_theory` where what is nonlinear does not act as noise, or a tangent model has few parameters.
 
     The first needs a large effective dimension d = 1/Σηᵢ², and too few samples to learn the d²/2 quadratic terms.

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from overparam import __version__
-from overparam.cli.commands import curve, explore, reproduce, spectrum
+from overparam.cli.commands import curve, explore, report, reproduce, spectrum
 from overparam.errors import ConvergenceError, InputError
 
 app = App(
@@ -18,7 +18,7 @@ app = App(
     default_parameter=Parameter(negative=(), allow_leading_hyphen=False),
     result_action="return_none",
 )
-for command in (curve, spectrum, reproduce, explore):
+for command in (curve, report, spectrum, reproduce, explore):
     app.command(command)
 
 

@@ -112,3 +112,34 @@ def explore(*, browser: bool = False, port: int = 8988) -> None:
     from overparam.cli.explore import run_explore
 
     run_explore(browser, port)
+
+
+def report(
+    file: Path,
+    /,
+    *,
+    samples: int | None = None,
+    width: str | None = None,
+    ridge: str | None = None,
+    out: Path | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    student: StudentOptions = _STUDENT,
+    table: TableOptions = _TABLE,
+) -> None:
+    """Say whether a model's error on your table is bias or variance, and what would help.
+
+    Prints the verdict, and saves it with its curves as one HTML page.
+
+    Args:
+        file: A CSV, xlsx or Parquet file; or the example diabetes, digits or mnist.
+        samples: Training rows. [default: 512, or 40% of a smaller table]
+        width: The student's features. [default: twice the samples, or all columns for the linear student]
+        ridge: The penalty, or best. [default: best, or 0 for the linear student]
+        out: The page to write. [default: report.html, numbered if that exists]
+        seed: One seed gives one result.
+        workers: Processes to use. [default: all cores]
+    """
+    from overparam.cli.report import run_report
+
+    run_report(file, samples, width, ridge, out, seed, workers, student, table)

@@ -1,6 +1,7 @@
 """The groups of options that commands share. Their docstrings are the help text."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
@@ -13,7 +14,10 @@ Numbers = Annotated[str | None, Parameter(allow_leading_hyphen=True, metavar="VA
 @dataclass(frozen=True)
 class StudentOptions:
     student: str = "random-features"
-    """random-features, linear or neural-tangent."""
+    """random-features, linear or neural-tangent; or scikit-learn's random-forest, extra-trees, gradient-boosting,
+    tree, knn, lasso or svr."""
+    param: list[str] | None = None
+    """A scikit-learn student's own parameter, as max_depth=4, or max_depth=2,4,None to sweep it. May be repeated."""
     activation: str | None = None
     """relu (the default), leaky-relu, tanh, erf, sigmoid, softplus, gelu, silu, sign, abs, square, cos or linear."""
     gaussian_equivalent: bool | None = None
@@ -81,3 +85,9 @@ class RunOptions:
     """One seed gives one result."""
     workers: int | None = None
     """Processes to use. [default: all cores]"""
+    scheduler: str | None = None
+    """Run on the Dask cluster at this address instead."""
+    device: str = "cpu"
+    """cpu, or cuda for PyTorch on a GPU."""
+    checkpoint: Path | None = None
+    """Keep finished rounds in this file, and go on from those it holds."""

@@ -1,6 +1,8 @@
 """Printing and saving results."""
 
+import shutil
 import sys
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +15,10 @@ _DOUBTS = {
     "capped": "the rounds ran out before --rtol was met; raise --max-rounds.",
     "no_disjoint_sets": "too few rows for two disjoint training sets, so there is no bias or variance.",
     "heavy_tailed": "rare fits rule the mean, so the value and its error are rough.",
+    "unfinished": "training had not settled when its steps ran out.",
+    "diverged": "training blew up; lower the learning rate.",
+    "failed_check": "refits did not confirm the forecast.",
+    "beyond_pilot": "the forecast needs a larger pilot.",
     "outside_theory": "the theory does not hold at these sizes.",
 }
 
@@ -52,6 +58,12 @@ def number(value: float, error: float | None = None) -> str:
     return f"({pair})e{exponent}" if exponent else pair
 
 
+def print_wrapped(text: str) -> None:
+    width = min(shutil.get_terminal_size().columns, 110)
+    for line in printable(text).splitlines():
+        print(textwrap.fill(line, width, subsequent_indent="  " * line.startswith("- ")), flush=True)
+
+
 def print_columns(columns: list[tuple[str, list[str]]]) -> None:
     """Print a table whole, however narrow the terminal is."""
     widths = [max(map(len, [name, *cells])) for name, cells in columns]
@@ -64,7 +76,7 @@ def print_result(result: xr.Dataset, order: list[str]) -> None:
     frame = as_rows(result, order)
     columns = [
         (name, [f"{value:g}" if isinstance(value, float) else str(value) for value in frame[name]])
-        for name in order or ["width"]
+        for name in order or ["samples", "width"]
         if name in frame
     ]
     for name in map(str, result.data_vars):

@@ -1,16 +1,20 @@
 """From the words on a command line to the library's objects."""
 
+import ast
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from overparam.cli.options import StudentOptions, TableOptions, TeacherOptions
-from overparam.errors import InputError, unknown
+from overparam.cli.options import RunOptions, StudentOptions, TableOptions, TeacherOptions
+from overparam.errors import InputError, needs_extra, unknown
 from overparam.problem.data import Data
 from overparam.problem.examples import EXAMPLES
 from overparam.problem.grid import SIZES, geomspace
-from overparam.problem.students import Linear, NeuralTangent, RandomFeatures, Student
+from overparam.problem.students import Linear, NeuralTangent, RandomFeatures
 from overparam.problem.teacher import Teacher
 
 
@@ -43,7 +47,7 @@ def refuse_given(options: object, reason: str, allowed: tuple[str, ...] = ()) ->
             raise InputError(f"--{name.replace('_', '-')} {reason}")
 
 
-def make_student(options: StudentOptions) -> Student:
+def make_student(options: StudentOptions) -> Any:
     name = options.student.lower().replace("_", "-")
     students: dict[str, tuple[Any, tuple[str, ...]]] = {
         "random-features": (RandomFeatures, ("activation", "gaussian_equivalent", "intercept")),
@@ -51,10 +55,56 @@ def make_student(options: StudentOptions) -> Student:
         "neural-tangent": (NeuralTangent, ("activation", "layers", "intercept")),
     }
     if name not in students:
-        raise unknown("student", options.student, students)
+        from sklearn.base import clone
+
+        from overparam.cli.estimators import ESTIMATORS
+
+        if name not in ESTIMATORS:
+            raise unknown("student", options.student, [*students, *ESTIMATORS])
+        refuse_given(options, f"has no meaning for --student {name}.", allowed=("student", "param"))
+        return clone(ESTIMATORS[name])
     kind, arguments = students[name]
     refuse_given(options, f"has no meaning for --student {name}.", allowed=("student", *arguments))
     return kind(**{key: value for key in arguments if (value := getattr(options, key)) is not None})
+
+
+def parse_params(given: list[str] | None) -> dict[str, Any] | None:
+    """`name=value` or `name=first,second`. A value is a Python literal if it can be, and text if not."""
+    params = {}
+    for setting in given or []:
+        name, equals, text = setting.partition("=")
+        if not (name and equals and text):
+            raise InputError(f"--param {setting!r} is not understood. Give name=value, or name=first,second.")
+        found = values("width", text) if ":" in text else list(map(_literal, text.split(",")))
+        params[name.strip()] = found[0] if isinstance(found, list) and len(found) == 1 else found
+    return params or None
+
+
+def _literal(word: str) -> Any:
+    try:
+        return ast.literal_eval(word.strip())
+    except (SyntaxError, ValueError):
+        return word.strip()
+
+
+@contextmanager
+def open_workers(run: RunOptions) -> Iterator[Any]:
+    """What to pass as `workers`: the count, or a client of the Dask scheduler."""
+    if run.scheduler is None:
+        yield run.workers
+        return
+    if run.workers is not None:
+        raise InputError("--workers and --scheduler cannot go together.")
+    if not find_spec("distributed"):
+        raise InputError(needs_extra("--scheduler", "dask"))
+    from distributed import Client
+
+    try:
+        client = Client(run.scheduler, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(f"--scheduler {run.scheduler}: no Dask scheduler answers there ({error}).") from error
+    with client:
+        yield client
 
 
 def make_teacher(options: TeacherOptions) -> Teacher:

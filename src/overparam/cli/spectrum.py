@@ -28,6 +28,8 @@ def run_spectrum(
     features = values("features", teacher_options.features, 128)
     if isinstance(features, list):
         raise InputError("--features must be one number for a spectrum.")
+    if not isinstance(student, op.Linear | op.RandomFeatures):
+        raise InputError("There is a law only for --student linear or random-features.")
     if width is None and not isinstance(student, op.Linear):
         width = 2 * samples
     sizes = {"samples": samples, "features": features, "width": width}

@@ -10,6 +10,7 @@ import numpy as np
 
 from overparam.experiments.draws import Draw, Truth
 from overparam.numerics import Array
+from overparam.numerics.arrays import on_host
 from overparam.numerics.columns import Columns
 from overparam.numerics.regression import Fits, Regression
 
@@ -18,7 +19,7 @@ SIGNAL, NOISE = np.eye(2)
 
 def conventions_and_anova(draw: Draw, truth: Truth, fits: Sequence[Sequence[Fits]]) -> dict[str, Array]:
     """Two fits can share their weights W, their inputs X, and with those their noise. Each choice is a bias."""
-    errors = np.array([[fit.predictions for fit in row] for row in fits]) - draw.test.labels
+    errors = np.array([[fit.predictions for fit in row] for row in fits]) - on_host(draw.test.labels)
     if len(errors) == 1:  # a student with no random weights is the same at every draw of them
         errors = errors[[0, 0]]
 
@@ -64,14 +65,15 @@ def averages(
     draw: Draw, truth: Truth, fits: Sequence[Fits], regressions: Sequence[Regression], linear_part: Columns, count: int
 ) -> dict[str, Array]:
     """Rocks and Mehta's averages over two fits with `count` weights each. `linear_part` is their W."""
-    signals = np.flatnonzero(draw.parts[:, 0])
+    signals = np.count_nonzero(draw.parts[:, 0])
     weights, misses = [], []
     for fit, regression in zip(fits[:2], regressions, strict=False):
-        assert regression.weights and regression.on_probe
+        assert regression.weights and regression.on_probe and fit.solution
         coefficients, dual = fit.solution.coefficients, fit.solution.dual
-        weights.append(regression.weights(coefficients[:, signals], dual))
+        weights.append(on_host(regression.weights(coefficients[:, :signals], dual)))
         misses.append(
-            (truth.coefficients - regression.on_probe(linear_part, coefficients, dual)) * np.sqrt(truth.input_variances)
+            (truth.coefficients - on_host(regression.on_probe(linear_part, coefficients, dual)))
+            * np.sqrt(truth.input_variances)
         )
     return {
         "weight_overlap": np.outer(np.vecdot(*weights).mean(axis=1), SIGNAL) * regressions[0].unit / count,

@@ -5,13 +5,7 @@ from typing import Protocol
 
 from overparam.numerics import Array
 from overparam.problem.streams import Stream
-
-
-@dataclass(frozen=True)
-class Sample:
-    inputs: Array  # (rows, features)
-    labels: Array  # (columns, rows)
-    blocks: Array | None = None  # on a table, the block of the table that each row comes from
+from overparam.problem.training import Sample
 
 
 @dataclass(frozen=True)
@@ -34,7 +28,9 @@ class Draw:
     train: list[Sample]
     test: Sample
     parts: Array
-    truth: Truth | None = None
+    truth: Truth | None = None  # on a teacher
+    blocks: Array | None = None  # on a table: the block that each of its rows is in
+    classes: bool = False  # whether the columns are one-hot class labels
 
 
 class Sampler(Protocol):
@@ -47,6 +43,6 @@ class Sampler(Protocol):
     columns: int
     sphere: bool
     joint: bool  # whether the columns are outputs of one problem, which share a ridge
-    classes: bool  # whether they are one-hot class labels
+    input_power: float  # the mean ‖x‖²
 
     def draw(self, stream: Stream) -> Draw: ...

@@ -9,6 +9,7 @@ from overparam.experiments.decompositions import conventions_and_anova, label_pa
 from overparam.experiments.draws import Draw
 from overparam.experiments.table_luck import block_shares
 from overparam.numerics import Array
+from overparam.numerics.arrays import on_host
 from overparam.numerics.regression import Fits
 from overparam.problem.quantities import GROUPS
 
@@ -38,14 +39,19 @@ def split_error(errors: Array) -> tuple[Array, Array]:
     return mean * mean - variance / len(errors), variance
 
 
-def estimate_on_teacher(draw: Draw, fits: Sequence[Sequence[Fits]], include: Sequence[str]) -> Estimates:
-    """From the fits [random weights][training set]. The test error here is against the noise-free labels."""
+def estimate(draw: Draw, fits: Sequence[Sequence[Fits]], include: Sequence[str]) -> Estimates:
+    """From the fits [random weights][training set]."""
+    return _on_teacher(draw, fits, include) if draw.truth else _on_table(draw, fits[0])
+
+
+def _on_teacher(draw: Draw, fits: Sequence[Sequence[Fits]], include: Sequence[str]) -> Estimates:
+    """The test error here is against the noise-free labels."""
     assert draw.truth
     errors = np.array([[fit.predictions for fit in column] for column in zip(*fits, strict=True)])
-    errors -= draw.test.labels
+    errors -= on_host(draw.test.labels)
     bias2, variance = (part.mean(axis=(0, -1)) for part in split_error(errors))
     flat = [fit for row in fits for fit in row]
-    train = np.mean([np.vecdot(fit.residuals, fit.residuals) for fit in flat], axis=0) / flat[0].residuals.shape[-1]
+    train = np.mean([np.vecdot(fit.residuals, fit.residuals) / fit.residuals.shape[-1] for fit in flat], axis=0)
     norm2 = np.mean([fit.weight_norm2 for fit in flat], axis=0)
     by_column = {"train": train, "test": bias2 + variance, "bias2": bias2, "variance": variance, "weight_norm2": norm2}
     values = {name: value @ draw.parts for name, value in by_column.items()}
@@ -60,31 +66,31 @@ def estimate_on_teacher(draw: Draw, fits: Sequence[Sequence[Fits]], include: Seq
     return Estimates(values)
 
 
-def estimate_on_table(draw: Draw, fits: list[Fits], classes: bool) -> Estimates:
+def _on_table(draw: Draw, fits: Sequence[Fits]) -> Estimates:
     estimates = Estimates()
 
-    def add(name: str, by_row: Array, blocks: Array | None) -> None:
-        assert blocks is not None
+    def add(name: str, by_row: Array, rows: Array | None) -> None:
+        assert draw.blocks is not None
         estimates.values[name] = by_row.mean(axis=1)
-        estimates.shares[name] = block_shares(by_row, blocks)
+        estimates.shares[name] = block_shares(by_row, draw.blocks[rows])
 
-    truth, blocks = draw.test.labels, draw.test.blocks
+    truth, rows = on_host(draw.test.labels), draw.test.rows
     predictions = np.stack([fit.predictions for fit in fits])
     errors = predictions - truth
     residuals = np.concatenate([fit.residuals for fit in fits], axis=-1)
-    add("train", np.mean(residuals**2, axis=1), np.concatenate([sample.blocks for sample in draw.train]))
-    add("test", np.mean(errors**2, axis=(0, 2)), blocks)
+    add("train", np.mean(residuals**2, axis=1), np.concatenate([sample.rows for sample in draw.train]))
+    add("test", np.mean(errors**2, axis=(0, 2)), rows)
     if len(fits) > 1:
         for name, part in zip(("bias2_plus_noise", "variance"), split_error(errors), strict=True):
-            add(name, part.mean(axis=1), blocks)
+            add(name, part.mean(axis=1), rows)
     norms = np.array([fit.weight_norm2.mean(axis=1) for fit in fits])
     estimates.values["weight_norm2"] = norms.mean(axis=0)
     if len(fits) > 1:
         estimates.values[NORM_SPREAD] = norms.var(axis=0, ddof=1)
-    means = np.array([sample.labels.mean(axis=1, keepdims=True) for sample in draw.train])
-    add("baseline", np.tile(np.mean((truth - means) ** 2, axis=(0, 1)), (norms.shape[1], 1)), blocks)
-    if classes:
-        add("error_rate", np.mean(predictions.argmax(axis=2) != truth.argmax(axis=0), axis=0), blocks)
+    means = np.array([on_host(sample.labels).mean(axis=1, keepdims=True) for sample in draw.train])
+    add("baseline", np.tile(np.mean((truth - means) ** 2, axis=(0, 1)), (norms.shape[1], 1)), rows)
+    if draw.classes:
+        add("error_rate", np.mean(predictions.argmax(axis=2) != truth.argmax(axis=0), axis=0), rows)
     return estimates
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from overparam.experiments.draws import Draw, Sample
+from overparam.experiments.draws import Draw
 from overparam.numerics import Array
 from overparam.numerics.columns import Columns
 from overparam.numerics.memory import BATCH
@@ -13,6 +13,7 @@ from overparam.numerics.regression import Fits, Regression, kernel_regression
 from overparam.numerics.ridge import FEW_RIDGES
 from overparam.problem import BEST
 from overparam.problem.feature_maps import FeatureMap
+from overparam.problem.training import Sample
 
 
 def fit_round(
@@ -23,10 +24,10 @@ def fit_round(
     test = features.columns(draw.test.inputs, role=0).leading(int(features.count(max(explicit, default=0))))
     solves = float(np.mean([len(ridges) for ridges in ridges_at.values()]))
     paths = [
-        _regressions(features, sample, role, draw.test, test, list(ridges_at), intercept, solves)
+        _regressions(features, sample, role, draw.test, test, list(ridges_at), intercept, solves, joint)
         for role, sample in enumerate(draw.train, start=1)
     ]
-    per_ridge = len(draw.train) * (draw.train[0].labels.size + draw.test.labels.size)
+    per_ridge = len(draw.train) * len(draw.test.labels) * (len(draw.train[0].inputs) + len(draw.test.inputs))
     step = max(1, BATCH // (4 * per_ridge))
     for (width, ridges), regressions in zip(ridges_at.items(), zip(*paths, strict=True), strict=True):
         if ridges[0] == BEST:
@@ -49,11 +50,17 @@ def _regressions(
     widths: list[float],
     intercept: bool,
     solves: float,
+    by_row: bool,
 ) -> Iterator[Regression]:
     explicit = [width for width in widths if not features.needs_kernel(width, len(train.inputs))]
     counts = [int(features.count(width)) for width in explicit]
     path = WidthPath(
-        features.columns(train.inputs, role).leading(test_columns.width), train.labels, intercept, counts, solves
+        features.columns(train.inputs, role).leading(test_columns.width),
+        train.labels,
+        intercept,
+        counts,
+        solves,
+        by_row,
     )
     for width, count in zip(explicit, counts, strict=True):
         yield path.at(count, features.unit(width), test_columns)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from overparam.numerics import Array
+from overparam.numerics.arrays import on_host
 from overparam.numerics.columns import Columns
 from overparam.numerics.intercept import to_contrasts
 from overparam.numerics.regression import Regression
@@ -31,8 +32,8 @@ def susceptibilities(
     basis, (samples, features) = regression.system.eigenbasis(), inputs.shape
     columns = inputs.T if regression.label_means is None else to_contrasts(inputs.T)
     learned = regression.on_probe(linear_part, *regression.directions(slice(None)))[0]
-    overlaps = np.vecdot(learned, basis.row_vectors @ columns.T) / np.sqrt(basis.values) / features
-    values = basis.values / regression.unit
+    overlaps = on_host((learned * (basis.row_vectors @ columns.T)).sum(axis=1) / basis.values**0.5) / features
+    values = on_host(basis.values) / regression.unit
     found = trace_responses(values, ridges, columns.shape[1], samples, parameters)
     unreachable = 1 - overlaps.sum()
     kappa = unreachable * (abs(unreachable) > 1e-9) + ridges * (1 / (values + ridges[..., None]) @ overlaps)
@@ -43,8 +44,8 @@ def susceptibilities(
 
 def weakest_direction(regression: Regression, samples: int) -> dict[str, float]:
     """The smallest non-zero eigenvalue, and the spread of the training rows along it over that of test rows."""
-    values = regression.system.eigenbasis().values
+    values = on_host(regression.system.eigenbasis().values)
     if not len(values):  # features that are all zero
         return {"smallest_eigenvalue": 0.0, "spread_ratio": 0.0}
-    spread = np.mean(regression.on_test(*regression.directions(slice(1))) ** 2)
+    spread = np.mean(on_host(regression.on_test(*regression.directions(slice(1)))) ** 2)
     return {"smallest_eigenvalue": values[0] / regression.unit, "spread_ratio": np.sqrt(values[0] / samples / spread)}

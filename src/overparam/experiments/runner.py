@@ -2,15 +2,17 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from overparam.experiments.checkpoint import Checkpoint
 from overparam.experiments.experiment import Experiment
 from overparam.experiments.progress import progress_bar
 from overparam.experiments.stopping import PILOT_ROUNDS, Stopping
 from overparam.experiments.tally import Tally
-from overparam.experiments.workers import Round, run_tasks
+from overparam.experiments.workers import Workers
 from overparam.numerics import Array
 from overparam.numerics.memory import free_numbers, require_room
 from overparam.problem.streams import Stream
@@ -19,76 +21,101 @@ _TASK_WORK = 2e9  # operations: enough to dwarf the cost of sending a task
 _PARALLEL_WORK = 3e10  # operations: enough to pay for starting processes
 
 
-class Runner:
-    def __init__(self, experiments: Sequence[Experiment], workers: int | Executor | None) -> None:
-        self._experiments, self._workers = experiments, workers
-        largest = max(experiments, key=Experiment.numbers_held)
-        self._held, sampler = largest.numbers_held(), largest.sampler
-        require_room(
-            self._held,
-            f"One round at samples={sampler.samples:,}, features={sampler.features:,} "
-            f"and width={largest.widths.max():,}",
-            "Memory grows as samples × min(samples, width) + features × (samples + width): make those smaller. "
-            "`theory` takes any size.",
-        )
-        self._began, self._work = time.monotonic(), 0.0
+@dataclass(frozen=True)
+class _Batch:
+    """Rounds of one experiment that go to a worker together: each one's number, and its points."""
 
-    def measure(self, stopping: Stopping, seed: int) -> list[Tally]:
-        sizes = [len(experiment.widths) for experiment in self._experiments]
+    experiment: int
+    rounds: list[tuple[int, Array]]
+    work: float
+
+
+class Runner:
+    """`workers` is a count, an executor, or None to use as many cores as the job and the memory warrant."""
+
+    def __init__(self, experiments: Sequence[Experiment], stream: Stream, workers: Any) -> None:
+        self._experiments, self._stream, self._workers = experiments, stream, workers
+        largest = max(experiments, key=lambda experiment: experiment.numbers_held())
+        self._held = largest.numbers_held()
+        is_local = workers is None or isinstance(workers, int)  # another machine's memory is not known here
+        if is_local and self._held > free_numbers(stream.device):
+            require_room(self._held, *largest.memory_advice(), stream.device)
+        self._pool, self._began, self._work = Workers(experiments), time.monotonic(), 0.0
+
+    def measure(self, stopping: Stopping, checkpoint: Checkpoint | None) -> list[Tally]:
+        experiments = self._experiments
         if stopping.rounds is not None:
-            plans = [np.full(size, stopping.rounds) for size in sizes]
+            plans = [np.full(len(experiment), stopping.rounds) for experiment in experiments]
         else:
-            limits = [stopping.most_rounds(experiment) for experiment in self._experiments]
-            pilots, stream = [Tally(size) for size in sizes], Stream(seed) / "pilot"
-            self._extend(pilots, [np.full(size, PILOT_ROUNDS) for size in sizes], stream, "Pilot")
-            self._extend(pilots, list(map(stopping.longer_pilot, pilots, limits)), stream, "Pilot")
-            plans = list(map(stopping.plan, pilots, limits))
-        tallies = [Tally(size) for size in sizes]
-        self._extend(tallies, plans, Stream(seed) / "round", "Measuring")
+            pilots = [Tally(len(experiment)) for experiment in experiments]
+            self._extend(pilots, [np.full(len(one), PILOT_ROUNDS) for one in experiments], "pilot", checkpoint)
+            self._extend(pilots, list(map(stopping.longer_pilot, experiments, pilots)), "pilot", checkpoint)
+            plans = list(map(stopping.plan, experiments, pilots))
+        tallies = [Tally(len(experiment)) for experiment in experiments]
+        self._extend(tallies, plans, "round", checkpoint)
         return tallies
 
-    def _extend(self, tallies: list[Tally], plans: list[Array], stream: Stream, description: str) -> None:
+    def _extend(self, tallies: list[Tally], plans: list[Array], phase: str, checkpoint: Checkpoint | None) -> None:
         """Run rounds until each point has had as many as planned."""
         starts = [tally.rounds.copy() for tally in tallies]
         total = sum(
-            float((plan - start) @ experiment.work())
-            for experiment, start, plan in zip(self._experiments, starts, plans, strict=True)
+            (plan - start) @ one.work() for one, start, plan in zip(self._experiments, starts, plans, strict=True)
         )
         self._work += total
-        batches = [
-            (experiment, tally, rounds, work)
-            for experiment, tally, start, plan in zip(self._experiments, tallies, starts, plans, strict=True)
-            for rounds, work in _batches(start, plan, experiment.work(), stream)
-        ]
-        results = run_tasks(((experiment, rounds) for experiment, _, rounds, _ in batches), self._choose_workers())
-        with progress_bar(description, total, self._began) as advance:
-            for (_, tally, rounds, work), estimates in zip(batches, results, strict=True):
-                for (_, points), found in zip(rounds, estimates, strict=True):
-                    tally.add(points, found)
-                advance(work)
+        batches = (batch for i, span in enumerate(zip(starts, plans, strict=True)) for batch in self._batches(i, *span))
 
-    def _choose_workers(self) -> int | Executor:
-        if self._workers is not None:
+        def left_to_run(batch: _Batch) -> list[tuple[int, Array]]:
+            if checkpoint is None:
+                return batch.rounds
+            left = (
+                (number, checkpoint.missing((batch.experiment, phase, number), points))
+                for number, points in batch.rounds
+            )
+            return [(number, points) for number, points in left if len(points)]
+
+        # A list, since joblib draws tasks from a thread of its own, where SQLite may not be used.
+        planned = [(batch, left_to_run(batch)) for batch in batches]
+        tasks = (
+            (batch.experiment, [(self._stream / phase / number, points) for number, points in left])
+            for batch, left in planned
+            if left
+        )
+        results = self._pool.run(tasks, self._choose_workers()) if any(left for _, left in planned) else iter(())
+        with progress_bar("Measuring" if phase == "round" else "Pilot", total, self._began) as advance:
+            for batch, left in planned:
+                estimates = next(results) if left else []
+                if checkpoint is not None:
+                    keys = [(batch.experiment, phase, number) for number, _ in left]
+                    checkpoint.save(list(zip(keys, (points for _, points in left), estimates, strict=True)))
+                    estimates = [
+                        checkpoint.load((batch.experiment, phase, number), points) for number, points in batch.rounds
+                    ]
+                for (_, points), found in zip(batch.rounds, estimates, strict=True):
+                    tallies[batch.experiment].add(points, found)
+                advance(batch.work)
+        next(results, None)  # lets the pool finish
+
+    def _batches(self, index: int, start: Array, plan: Array) -> Iterator[_Batch]:
+        """An experiment's rounds from `start` to `plan`. How they are cut never depends on the workers."""
+        experiment, rounds, gathered = self._experiments[index], [], 0.0
+        work, together, changes = experiment.work(), experiment.rounds_together, {*start.tolist(), *plan.tolist()}
+        for number in range(start.min(), plan.max()):
+            if number in changes:
+                points = np.flatnonzero((start <= number) & (number < plan))
+            if len(points):
+                rounds.append((number, points))
+                gathered += work[points].sum()
+            if gathered >= _TASK_WORK and len(rounds) >= together:
+                yield _Batch(index, rounds, gathered)
+                rounds, gathered = [], 0.0
+        if rounds:
+            yield _Batch(index, rounds, gathered)
+
+    def _choose_workers(self) -> Any:
+        if self._workers is not None and not isinstance(self._workers, int):
             return self._workers
-        if self._work < _PARALLEL_WORK:
+        if self._workers is None and (self._work < _PARALLEL_WORK or self._stream.device):
             return 1
         from joblib import cpu_count
 
-        return max(1, min(cpu_count(), int(free_numbers() / (self._held + 2e7))))
-
-
-def _batches(start: Array, plan: Array, work: Array, stream: Stream) -> Iterator[tuple[list[Round], float]]:
-    """The rounds still to run, gathered into tasks, with the work of each."""
-    rounds: list[Round] = []
-    gathered, changes = 0.0, {*start.tolist(), *plan.tolist()}
-    for number in range(start.min(), plan.max()):
-        if number in changes:
-            points = np.flatnonzero((start <= number) & (number < plan))
-        if len(points):
-            rounds.append((stream / number, points))
-            gathered += work[points].sum()
-        if gathered >= _TASK_WORK:
-            yield rounds, gathered
-            rounds, gathered = [], 0.0
-    if rounds:
-        yield rounds, gathered
+        return max(1, min(self._workers or cpu_count(), int(free_numbers(self._stream.device) / (self._held + 2e7))))

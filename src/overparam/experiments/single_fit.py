@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 
 from overparam.errors import InputError
-from overparam.experiments.draws import Sample
+from overparam.experiments.predictor import Predictor
+from overparam.experiments.responses import susceptibilities
 from overparam.numerics import Array
 from overparam.numerics.intercept import from_contrasts
 from overparam.numerics.path import WidthPath
-from overparam.numerics.regression import Regression, kernel_regression
+from overparam.numerics.regression import kernel_regression
 from overparam.problem import BEST
 from overparam.problem.feature_maps import FeatureMap
+from overparam.problem.training import Sample
 
 
 @dataclass(frozen=True)
@@ -67,13 +69,18 @@ class Fit:
         self._unit, self._count = features.unit(width), features.count(width)
         self._path: WidthPath | None = None
         if features.needs_kernel(width, len(train.inputs)):
-            self._regression = self._kernel_regression(train.inputs[:1])
+            kernel, cross = next(features.kernels(train.inputs, train.inputs[:1], [width]))
+            self._kernel_means = kernel.mean(axis=1, keepdims=True)
+            self._regression = kernel_regression(kernel, cross, train.labels, intercept, self._unit)
         else:
-            self._path = WidthPath(
-                features.columns(train.inputs, 1).leading(int(self._count)), train.labels, intercept, [int(self._count)]
-            )
-            self._regression = self._path.at(int(self._count), self._unit, features.columns(train.inputs[:1], 0))
-        self._fits = self._regression.fit_best(joint=True) if ridge == BEST else self._regression.fit(np.array([ridge]))
+            count = int(self._count)
+            self._path = WidthPath(features.columns(train.inputs, 1).leading(count), train.labels, intercept, [count])
+            self._regression = self._path.at(count, self._unit, features.columns(train.inputs[:1], 0).leading(count))
+        regression = self._regression
+        self._fits = regression.fit_best(joint=True) if ridge == BEST else regression.fit(np.array([ridge]))
+        assert self._fits.solution
+        means = np.zeros((len(train.labels), 1)) if regression.label_means is None else regression.label_means
+        self.predictor = self._function(self._fits.solution.coefficients, self._fits.solution.dual, means)
         self.X, self.y = train.inputs, _by_row(train.labels)
         self.ridge = float(self._fits.ridges[0, 0])
         self.train = float(np.mean(self._fits.residuals**2))
@@ -87,33 +94,39 @@ class Fit:
 
     def predict(self, X: Any) -> Array:
         """Predictions for new rows, given in the source's own form. For class labels, one score a class."""
-        return _by_row(self._predict(self._encode(X)))
+        return _by_row(self.predictor(self._encode(X)))
 
-    @cached_property
+    @property
     def weights(self) -> Array:
         """The weight of each feature."""
-        solution = self._fits.solution
-        return _by_row(self._weights(solution.coefficients, solution.dual)[0] * self._scale)
+        if self._path is None:
+            raise InputError("This fit was made through its kernel, so it has no explicit weights. Use `predict`.")
+        return _by_row(self.predictor.coefficients * np.sqrt(self._unit))
 
     @property
     def intercept(self) -> Any:
-        means = self._regression.label_means
-        if means is None:
-            return 0.0
-        solution = self._fits.solution
-        offsets = self._explicit().offsets(self._weights(solution.coefficients, solution.dual)[0])
-        return _by_row(means - offsets)[0]
+        return _by_row(self.predictor.offsets)[0]
+
+    @property
+    def nonzero_eigenvalues(self) -> Array:
+        return self._regression.system.eigenbasis().values / self._unit
 
     @property
     def eigenvalues(self) -> Array:
-        """Those of ZᵀZ, rising, one for each weight; in the kernel limit, one for each row. Z is centred if
-        there is an intercept."""
-        values = self._regression.system.eigenbasis().values / self._unit
-        return np.pad(values, (int(self._count if self._count < np.inf else len(self.X)) - len(values), 0))
+        """Those of ZᵀZ, rising: one a weight or, in the kernel limit, one a row. An intercept centres Z."""
+        return np.pad(
+            self.nonzero_eigenvalues, (int(self._count if self._count < np.inf else len(self.X)) - self.rank, 0)
+        )
 
     @property
     def rank(self) -> int:
-        return len(self._regression.system.eigenbasis().values)
+        return len(self.nonzero_eigenvalues)
+
+    @property
+    def kappa(self) -> float:
+        """The susceptibility κ: the share of the inputs' coefficients that the fit leaves unlearned."""
+        count, linear_part = len(self.weights), self._features.linear_part(self.X)
+        return float(susceptibilities(self._regression, np.array(self.ridge), self.X, linear_part, count)["kappa"])
 
     @property
     def leave_one_out(self) -> float:
@@ -123,7 +136,7 @@ class Fit:
     @property
     def test(self) -> float:
         """The mean squared error on up to 4,096 rows that were not trained on."""
-        return float(np.mean((self._predict(self._test_inputs()) - self._test.labels - self.test_noise) ** 2))
+        return float(np.mean((self.predictor(self._test_inputs()) - self._test.labels - self.test_noise) ** 2))
 
     @cached_property
     def weakest_direction(self) -> "Direction":
@@ -131,12 +144,15 @@ class Fit:
         basis, regression = self._regression.system.eigenbasis(), self._regression
         if not self.rank:
             raise InputError("The features are all constant, so there is no weakest direction.")
-        direction, value = regression.directions(slice(1)), basis.values[0] / self._unit
+        direction, value = (
+            self._function(*regression.directions(slice(1)), np.zeros((1, 1))),
+            basis.values[0] / self._unit,
+        )
         rows = from_contrasts(basis.row_vectors[0]) if self._intercept else basis.row_vectors[0]
-        tests = self._apply(self._test_inputs(), *direction)[0] / self._scale
+        tests = direction(self._test_inputs())[0] / np.sqrt(self._unit)
         truth = self._test.labels - (0 if regression.label_means is None else regression.label_means)
         return Direction(
-            vector=self._weights(*direction)[0, 0] if self._path else None,
+            vector=direction.coefficients[0] if self._path else None,
             eigenvalue=float(value),
             train_projections=np.sqrt(value) * rows,
             train_labels=self.y,
@@ -151,36 +167,14 @@ class Fit:
             raise InputError("This fit used every row, so none is left to test on. Give fewer samples.")
         return self._test.inputs
 
-    @property
-    def _scale(self) -> float:
-        """What turns unscaled features into the student's own."""
-        return float(np.sqrt(self._unit))
-
-    def _explicit(self) -> WidthPath:
-        if self._path is None:
-            raise InputError("This fit was made through its kernel, so it has no explicit weights. Use `predict`.")
-        return self._path
-
-    def _weights(self, coefficients: Array, dual: bool) -> Array:
-        return self._explicit().weights(int(self._count), coefficients, dual)
-
-    def _kernel_regression(self, inputs: Array) -> Regression:
-        kernels = next(self._features.kernels(self._train.inputs, inputs, [self._width]))
-        return kernel_regression(*kernels, self._train.labels, self._intercept, self._unit)
-
-    def _apply(self, inputs: Array, coefficients: Array, dual: bool) -> Array:
-        if self._path is None:
-            return self._kernel_regression(inputs).on_test(coefficients, dual)[0]
-        return self._path.predict(
-            int(self._count),
-            self._features.columns(inputs, 0).leading(int(self._count)),
-            self._weights(coefficients, dual),
-            False,
-        )[0]
-
-    def _predict(self, inputs: Array) -> Array:
-        solution, means = self._fits.solution, self._regression.label_means
-        return self._apply(inputs, solution.coefficients, solution.dual) + (0 if means is None else means)
+    def _function(self, coefficients: Array, dual: bool, level: Array) -> Predictor:
+        """The function with the solver's `coefficients`, whose mean over the training rows is `level` if centred."""
+        if self._path is not None:
+            weights = self._path.weights(int(self._count), coefficients, dual)[0]
+            return Predictor(self._features, self._width, weights, level - self._path.offsets(weights))
+        by_row = from_contrasts(coefficients[0]) if self._intercept else coefficients[0]
+        offsets = level - self._intercept * by_row @ self._kernel_means
+        return Predictor(self._features, self._width, by_row, offsets, self._train.inputs)
 
 
 def _by_row(values: Array) -> Array:

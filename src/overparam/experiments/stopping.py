@@ -16,8 +16,6 @@ PILOT_ROUNDS = 4
 FEWEST_ROUNDS = 20
 """With fewer, two standard errors would cover the truth less than 94% of the time."""
 
-_WORK_A_POINT = 8e10
-
 
 @dataclass(frozen=True)
 class Stopping:
@@ -26,31 +24,30 @@ class Stopping:
     max_rounds: int | None
 
     def most_rounds(self, experiment: Experiment) -> Array:
-        """By default, as many as fit a fixed amount of arithmetic; few where no number of them would do."""
+        """By default, few go where no number of them would do."""
         if self.max_rounds is not None:
-            return np.full(len(experiment.widths), self.max_rounds)
-        affordable = np.clip(_WORK_A_POINT / experiment.work(), 2 * FEWEST_ROUNDS, 10_000).astype(int)
-        return np.where(experiment.distance_from_threshold() <= WILD, FEWEST_ROUNDS, affordable)
+            return np.full(len(experiment), self.max_rounds)
+        return np.where(experiment.distance_from_threshold() <= WILD, FEWEST_ROUNDS, experiment.affordable_rounds())
 
-    def rounds_needed(self, tally: Tally) -> Array:
-        """How many rounds would meet `rtol`, at the spread seen so far."""
+    def rounds_needed(self, experiment: Experiment, tally: Tally) -> Array:
+        """How many rounds would meet `rtol`, at the spread seen so far; none where a fit diverged."""
         test = tally.means["test"]
         scales = {"test": test}
         if "variance" in tally.means:
             bias = "bias2" if "bias2" in tally.means else "bias2_plus_noise"
             scales |= {"variance": test, bias: test - tally.means["variance"]}
         # An exact fit leaves errors of about 10⁻³⁰, whose relative scatter is only rounding.
-        floor = 1e-14 * tally.means.get("baseline", tally.means["weight_norm2"] / 1e4) + 1e-150
-        return np.max(
-            [(tally.spread(name) / np.maximum(self.rtol * scale, floor)) ** 2 for name, scale in scales.items()], axis=0
-        )
+        floor = 1e-14 * tally.means.get("baseline", experiment.powers.sum(axis=1)) + 1e-150
+        needs = [(tally.spread(name) / np.maximum(self.rtol * scale, floor)) ** 2 for name, scale in scales.items()]
+        return np.nan_to_num(np.max(needs, axis=0), posinf=1e300)
 
-    def longer_pilot(self, pilot: Tally, most: Array) -> Array:
+    def longer_pilot(self, experiment: Experiment, pilot: Tally) -> Array:
         """A point that will take many rounds is worth a surer estimate of how many."""
-        needed = self.rounds_needed(pilot)
+        needed, most = self.rounds_needed(experiment, pilot), self.most_rounds(experiment)
         longer = np.minimum(np.maximum(np.minimum(needed / 2, 12), needed / 6), most / 4)
         return np.where(needed < 5 * most, longer, 0).clip(PILOT_ROUNDS, 100).astype(int)
 
-    def plan(self, pilot: Tally, most: Array) -> Array:
+    def plan(self, experiment: Experiment, pilot: Tally) -> Array:
         margin = 1 + 1.5 * np.sqrt(2 / (pilot.rounds - 1))  # in standard errors of the pilot's variance
-        return np.minimum(np.maximum(np.ceil(margin * self.rounds_needed(pilot)), FEWEST_ROUNDS), most).astype(int)
+        wanted = np.maximum(np.ceil(margin * self.rounds_needed(experiment, pilot)), FEWEST_ROUNDS)
+        return np.minimum(wanted, self.most_rounds(experiment)).astype(int)

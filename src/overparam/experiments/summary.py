@@ -1,5 +1,7 @@
 """From the sums over rounds to a result's variables, standard errors and status."""
 
+from typing import Any
+
 import numpy as np
 
 from overparam.experiments.estimates import NORM_SPREAD
@@ -12,11 +14,14 @@ from overparam.problem import BEST
 from overparam.problem.results import Status
 from overparam.problem.splits import Splitter
 
+TRAINING_FAULTS = ("unfinished", "diverged")
+
 
 def summarise(experiment: Experiment, tally: Tally, table: Splitter | None, with_ridge: bool) -> dict[str, Array]:
     """Each estimate with its standard errors. `table` is the table that the rounds came from, if any."""
     means = dict(tally.means)
-    errors = {name: tally.standard_error(name) for name in means}
+    # An estimate that is exact but for rounding still has that error.
+    errors = {name: np.hypot(tally.standard_error(name), 1e-15 * np.abs(mean)) for name, mean in means.items()}
     spreads = {name: tally.spread(name) for name in means}
     if "nu" in means:  # weights that the data leave free respond without limit at ridge 0
         unbounded = (experiment.ridges == 0) & (means["nu_minus1"] > 0)
@@ -54,14 +59,13 @@ def summarise(experiment: Experiment, tally: Tally, table: Splitter | None, with
 
 def judge(experiment: Experiment, tally: Tally, stopping: Stopping) -> Array:
     """Each point's `Status`."""
-    status = np.full(len(tally.rounds), Status.ok)
-    shortfall = stopping.rounds_needed(tally) / tally.rounds
-    imprecise = shortfall > 1
-    if stopping.rounds is None:
-        status[shortfall > np.where(tally.rounds < stopping.most_rounds(experiment), 2, 1)] = Status.capped
-    status[(experiment.distance_from_threshold() <= UNRULY) | (imprecise & tally.one_round_rules())] = (
-        Status.heavy_tailed
-    )
-    if experiment.sampler.sets == 1:
-        status = np.maximum(status, Status.no_disjoint_sets)
-    return status
+    shortfall = stopping.rounds_needed(experiment, tally) / tally.rounds
+    allowed = np.where(tally.rounds < stopping.most_rounds(experiment), 2, 1)  # a pilot's plan is only an aim
+    doubts: dict[Status, Any] = {
+        Status.capped: (shortfall > allowed) & (stopping.rounds is None),
+        Status.no_disjoint_sets: experiment.sampler.sets == 1,
+        Status.heavy_tailed: (experiment.distance_from_threshold() <= UNRULY)
+        | ((shortfall > 1) & tally.one_round_rules()),
+        **{Status[name]: tally.means[name] > 0 for name in TRAINING_FAULTS if name in tally.means},
+    }
+    return np.max([np.broadcast_to(found, len(experiment)) * status for status, found in doubts.items()], axis=0)

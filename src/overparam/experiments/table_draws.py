@@ -2,39 +2,53 @@
 
 import numpy as np
 
-from overparam.experiments.draws import Draw, Sample
+from overparam.experiments.draws import Draw
 from overparam.experiments.table_luck import assign_blocks
 from overparam.numerics import Array
+from overparam.numerics.arrays import on_device
 from overparam.numerics.eigenbasis import Eigenbasis
+from overparam.numerics.threads import one_thread
 from overparam.problem.splits import Splitter
 from overparam.problem.streams import Stream
+from overparam.problem.training import Sample
+
+
+class TableRows:
+    """What every size's rounds share. It holds only arrays, so that a worker need not load pandas."""
+
+    def __init__(self, inputs: Array, labels: Array, classes: bool, splitter: Splitter) -> None:
+        self.inputs, self.labels, self.classes, self.splitter = inputs, labels, classes, splitter
+        self.blocks = assign_blocks(splitter.groups)
+        with one_thread():  # rounding must not reorder the rows
+            self.by_difficulty = _by_difficulty(inputs, labels)
+        self.power = float(np.einsum("ij,ij->", inputs, inputs) / len(inputs)) or 1.0
 
 
 class TableSampler:
     sphere = False
     joint = True
 
-    def __init__(self, inputs: Array, labels: Array, classes: bool, splitter: Splitter, samples: int) -> None:
+    def __init__(self, table: TableRows, samples: int, most_sets: int = 4) -> None:
+        splitter = table.splitter
         splitter.require(samples)
-        self._inputs, self._labels, self._splitter = inputs, labels, splitter
-        self._blocks = assign_blocks(splitter.groups)
-        self.samples, self.features = samples, inputs.shape[1]
-        self.columns, self.classes = labels.shape[1], classes
-        self.sets = max(sets for sets in range(1, 5) if splitter.most_samples(sets) >= samples)
-        self.tests = min(2048, splitter.rows - self.sets * samples)
-        self._by_difficulty = _by_difficulty(inputs, labels)
+        self._table, self.samples, self.input_power = table, samples, table.power
+        self.features, self.columns = table.inputs.shape[1], table.labels.shape[1]
+        self.sets = max(sets for sets in range(1, most_sets + 1) if splitter.most_samples(sets) >= samples)
+        self.tests = min(max(2048, samples // 2), splitter.rows - self.sets * samples)
 
     def draw(self, stream: Stream) -> Draw:
-        rng = (stream / "split").generator()
-        train, free = self._splitter.split(rng, self.sets, self.samples)
-        test = self._by_difficulty[free[self._by_difficulty]]
+        table, rng = self._table, (stream / "split").generator()
+        train, free = table.splitter.split(rng, self.sets, self.samples)
+        test = table.by_difficulty[free[table.by_difficulty]]
         if len(test) > self.tests:  # one row from each stratum: every row is as likely, and the mean is steadier
             test = test[((np.arange(self.tests) + rng.random(self.tests)) * (len(test) / self.tests)).astype(int)]
-        parts = np.tile([1 / self.columns, 0], (self.columns, 1))
-        return Draw([self._sample(rows) for rows in train], self._sample(test), parts)
 
-    def _sample(self, rows: Array) -> Sample:
-        return Sample(self._inputs[rows], np.ascontiguousarray(self._labels[rows].T), self._blocks[rows])
+        def sample(rows: Array) -> Sample:
+            inputs, labels = table.inputs[rows], np.ascontiguousarray(table.labels[rows].T)
+            return Sample(on_device(inputs, stream.device), on_device(labels, stream.device), rows)
+
+        parts = np.tile([1 / self.columns, 0], (self.columns, 1))
+        return Draw(list(map(sample, train)), sample(test), parts, blocks=table.blocks, classes=table.classes)
 
 
 def _by_difficulty(inputs: Array, labels: Array) -> Array:

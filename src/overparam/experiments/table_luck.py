@@ -11,7 +11,7 @@ import numpy as np
 
 from overparam.numerics import Array
 
-BLOCKS = 256
+BLOCKS = 128
 
 
 def assign_blocks(groups: Array) -> Array:

@@ -9,26 +9,32 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import gammaincinv
 
-from overparam.experiments.draws import Draw, Sample, Truth
+from overparam.experiments.draws import Draw, Truth
 from overparam.numerics import Array
+from overparam.numerics.arrays import beside, namespace, on_device, on_host
 from overparam.numerics.memory import BATCH
 from overparam.problem.streams import Stream
+from overparam.problem.students import onto_sphere
+from overparam.problem.training import Sample
 
 if TYPE_CHECKING:  # workers need not load xarray
     from overparam.problem.teacher import Teacher
 
 
-def even_directions(rng: np.random.Generator, count: int, dimension: int) -> Array:
+def even_directions(stream: Stream, count: int, dimension: int) -> Array:
     """`count` uniformly random unit vectors, as rows, orthogonal in runs of `dimension`."""
     size = min(count, dimension)
-    q, r = np.linalg.qr(rng.standard_normal((-(-count // size), dimension, size)))
-    return (q * np.sign(np.diagonal(r, axis1=1, axis2=2))[:, None]).mT.reshape(-1, dimension)[:count]
+    normals = stream.normal(-(-count // size), dimension, size)
+    xp = namespace(normals)
+    q, r = xp.linalg.qr(normals)
+    return (q * xp.sign(xp.linalg.diagonal(r))[:, None]).mT.reshape(-1, dimension)[:count]
 
 
-def even_normals(rng: np.random.Generator, count: int, dimension: int) -> Array:
+def even_normals(stream: Stream, count: int, dimension: int) -> Array:
     """`count` standard normal vectors, with even directions and one length from each quantile."""
-    quantiles = (rng.permutation(count) + rng.random(count)) / count
-    return even_directions(rng, count, dimension) * np.sqrt(2 * gammaincinv(dimension / 2, quantiles))[:, None]
+    rng = (stream / "lengths").generator()
+    lengths = np.sqrt(2 * gammaincinv(dimension / 2, (rng.permutation(count) + rng.random(count)) / count))
+    return even_directions(stream, count, dimension) * on_device(lengths[:, None], stream.device)
 
 
 class TeacherSampler:
@@ -39,8 +45,8 @@ class TeacherSampler:
     columns; `paired` gives each β two of them. `seen` adds columns for the linear signal in that many inputs.
     """
 
-    joint = classes = False
-    sets, tests = 2, 256
+    joint = False
+    sets, tests, input_power = 2, 256, 1.0
 
     def __init__(
         self,
@@ -53,11 +59,12 @@ class TeacherSampler:
         seen: int | None = None,
     ) -> None:
         self.samples, self.features, self.powers = samples, features, powers
+        self.tests = min(self.tests, max(16, BATCH // features))
         self.sphere = teacher.inputs == "sphere"
         self._function = teacher.function
         self._variances, coefficient_variances = teacher.columns(features)
         self._coefficient_scales = np.sqrt(coefficient_variances * (powers[0] if powers else 1))
-        most = max(2, BATCH // (4 * samples))
+        most = max(2, BATCH // (4 * max(samples, features)))
         # A linear teacher's errors are quadratic in β, so one whole frame of equal lengths averages them exactly.
         self._quadratic = powers is None and not teacher.function.mu_star
         self._copies = 2 if powers and paired else 1
@@ -69,21 +76,21 @@ class TeacherSampler:
         self.columns = self._signals * (1 if self._seen is None else 2) + self._noises
 
     def draw(self, stream: Stream) -> Draw:
-        rng, shape = (stream / "coefficients").generator(), (self._teachers, self.features)
-        unit = even_directions(rng, *shape) * np.sqrt(self.features) if self._quadratic else even_normals(rng, *shape)
-        test = even_normals((stream / "test").generator(), self.tests, self.features)
-        return self._draw(stream, np.tile(unit, (self._copies, 1)) * self._coefficient_scales, test, self.sets)
+        shape = (stream / "coefficients", self._teachers, self.features)
+        unit = even_directions(*shape) * self.features**0.5 if self._quadratic else even_normals(*shape)
+        test = even_normals(stream / "test", self.tests, self.features)
+        return self._draw(stream, namespace(unit).concat([unit] * self._copies), test, self.sets)
 
     def draw_plain(self, stream: Stream, tests: int) -> Draw:
         """One training set for one β, and test rows that are independent of each other."""
-        unit = (stream / "coefficients").generator().standard_normal((1, self.features))
-        test = (stream / "test").generator().standard_normal((tests, self.features))
-        return self._draw(stream, unit * self._coefficient_scales, test, 1)
+        unit, test = (stream / "coefficients").normal(1, self.features), (stream / "test").normal(tests, self.features)
+        return self._draw(stream, unit, test, 1)
 
-    def _draw(self, stream: Stream, coefficients: Array, test_normals: Array, sets: int) -> Draw:
-        signals, column = len(coefficients), np.arange(self.columns)
+    def _draw(self, stream: Stream, unit: Array, test_normals: Array, sets: int) -> Draw:
+        xp, signals, column = namespace(unit), len(unit), np.arange(self.columns)
+        coefficients, scales = unit * beside(self._coefficient_scales, unit), beside(np.sqrt(self._variances), unit)
         linear = np.zeros((self.columns, self.features))
-        linear[:signals] = coefficients * self._function.linear_power
+        linear[:signals] = on_host(coefficients) * self._function.linear_power
         if self._seen is not None:
             linear[-signals:, : self._seen] = linear[:signals, : self._seen]
         is_signal, is_noise = column < signals, (column >= signals) & (column < signals + self._noises)
@@ -91,34 +98,32 @@ class TeacherSampler:
         partners = np.roll(column, signals // 2) if self._copies == 2 else column
         linear_part = parts[:, 0] if self._seen is None else parts[::-1, 0]
 
-        def sample(normals: Array, rng: np.random.Generator | None) -> Sample:
-            inputs, labels = self._inputs(normals), np.zeros((self.columns, len(normals)))
+        def sample(normals: Array, noise: Stream | None) -> Sample:
+            inputs = (onto_sphere(normals) if self.sphere else normals) * scales
+            labels = xp.zeros((self.columns, len(inputs)), dtype=unit.dtype, device=unit.device)
             labels[:signals] = self._signal(coefficients @ inputs.T)
             if self._seen is not None:
-                labels[-signals:] = linear[-signals:] @ inputs.T
-            if rng is not None:
-                self._add_noise(labels, rng)
+                labels[-signals:] = beside(linear[-signals:], unit) @ inputs.T
+            if noise is not None:
+                self._add_noise(labels, noise)
             return Sample(inputs, labels)
 
-        rngs = [(stream / "train" / k).generator() for k in range(sets)]
-        train = [sample(rng.standard_normal((self.samples, self.features)), rng) for rng in rngs]
+        train = [
+            sample((stream / "train" / k).normal(self.samples, self.features), stream / "noise" / k)
+            for k in range(sets)
+        ]
         return Draw(train, sample(test_normals, None), parts, Truth(linear, self._variances, partners, linear_part))
 
-    def _inputs(self, normals: Array) -> Array:
-        if self.sphere:
-            normals *= np.sqrt(self.features) / np.linalg.norm(normals, axis=1, keepdims=True)
-        normals *= np.sqrt(self._variances)
-        return normals
-
     def _signal(self, projections: Array) -> Array:
-        size = np.sqrt(self.powers[0]) if self.powers else 1.0
+        size = float(self.powers[0]) ** 0.5 if self.powers else 1.0
         return (self._function(projections / (size or 1)) - self._function.mean) * (size / self._function.scale)
 
-    def _add_noise(self, labels: Array, rng: np.random.Generator) -> None:
+    def _add_noise(self, labels: Array, stream: Stream) -> None:
         if self.powers:
-            labels += np.sqrt(self.powers[1]) * rng.standard_normal(labels.shape)
+            labels += float(self.powers[1]) ** 0.5 * stream.normal(*labels.shape)
             return
         # Only the noise's mean covariance matters. Dealing the rows out to the columns gets its diagonal exactly
         # right, and the rest too once there is a column for each row.
-        rows = np.arange(self.samples)
-        labels[self._signals + rows % self._noises, rows] = np.sqrt(self._noises) * rng.choice([-1, 1], self.samples)
+        xp = namespace(labels)
+        rows = xp.arange(self.samples, device=labels.device)
+        labels[self._signals + rows % self._noises, rows] = self._noises**0.5 * xp.sign(stream.normal(self.samples))

@@ -1,43 +1,121 @@
 """Where rounds run. BLAS has one thread everywhere, so that the result does not depend on the choice."""
 
+import os
+import uuid
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Executor
-from functools import cache
-
-from threadpoolctl import ThreadpoolController
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from functools import cached_property
+from itertools import islice
+from typing import Any
 
 from overparam.experiments.estimates import Estimates
-from overparam.experiments.experiment import Experiment
-from overparam.numerics import Array
-from overparam.problem.streams import Stream
+from overparam.experiments.experiment import Experiment, Round
+from overparam.numerics.threads import one_thread
 
-Round = tuple[Stream, Array]
-"""A round's random stream, and the points that take part."""
+Task = tuple[int, Sequence[Round]]
+"""An experiment's number, and some of its rounds."""
 
-Task = tuple[Experiment, Sequence[Round]]
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
+_RECEIVED: dict[str, Sequence[Experiment]] = {}
 
 
-def _run_task(task: Task) -> list[Estimates]:
-    experiment, rounds = task
-    with _thread_pools().limit(limits=1):
-        return [experiment.run(stream, points) for stream, points in rounds]
+def _run(experiment: Experiment, rounds: Sequence[Round]) -> list[Estimates]:
+    with one_thread():
+        return experiment.run(rounds)
 
 
-def run_tasks(tasks: Iterable[Task], workers: int | Executor) -> Iterator[list[Estimates]]:
-    """Each task's estimates, in the order given."""
-    if isinstance(workers, Executor):
-        with _thread_pools().limit(limits=1):  # threads would otherwise undo each other's limit
-            yield from workers.map(_run_task, tasks)
-    elif workers == 1:
-        yield from map(_run_task, tasks)
-    else:
+def _run_on_cluster(experiments: "Parcel", number: int, rounds: Sequence[Round]) -> list[Estimates]:
+    one_thread()  # for good: a worker's threads would undo each other's limit
+    return _run(experiments.content[number], rounds)
+
+
+def _run_if_received(token: str, content: bytes | None, number: int, rounds: Sequence[Round]) -> list[Estimates] | None:
+    """None asks for the task again, with the experiments enclosed."""
+    if content is not None and token not in _RECEIVED:
+        import cloudpickle
+
+        _RECEIVED.clear()
+        _RECEIVED[token] = cloudpickle.loads(content)  # made by `Workers`, in this run
+    experiments = _RECEIVED.get(token)
+    return None if experiments is None else _run(experiments[number], rounds)
+
+
+class Parcel:
+    """Keeps Dask from scattering a list item by item."""
+
+    def __init__(self, content: Sequence[Experiment]) -> None:
+        self.content = content
+
+
+def dask_client(workers: object) -> Any:
+    """The Dask client that `workers` is, or whose executor it is; else None."""
+    client = getattr(workers, "_client", workers)
+    return client if hasattr(client, "scatter") and hasattr(client, "get_executor") else None
+
+
+class Workers:
+    """Runs tasks, and gives their estimates in the order of the tasks. A table reaches each worker once."""
+
+    def __init__(self, experiments: Sequence[Experiment]) -> None:
+        self._experiments, self._token, self._scattered = experiments, uuid.uuid4().hex, None
+
+    def run(self, tasks: Iterable[Task], workers: Any) -> Iterator[list[Estimates]]:
+        if client := dask_client(workers):
+            return self._on_dask(iter(tasks), client)
+        if isinstance(workers, Executor):
+            return self._on_executor(iter(tasks), workers)
+        if workers == 1:
+            return (_run(self._experiments[number], rounds) for number, rounds in tasks)
         from joblib import Parallel, delayed, parallel_config
 
-        with parallel_config("loky", inner_max_num_threads=1):
+        with parallel_config("loky", inner_max_num_threads=1):  # large arrays are shared by memory mapping
             parallel = Parallel(workers, return_as="generator", batch_size=1)
-        yield from parallel(delayed(_run_task)(task) for task in tasks)
+        return parallel(delayed(_run)(self._experiments[number], rounds) for number, rounds in tasks)
+
+    def _on_dask(self, tasks: Iterator[Task], client: Any) -> Iterator[list[Estimates]]:
+        if self._scattered is None:
+            client.wait_for_workers(1)
+            self._scattered = client.scatter(Parcel(self._experiments), broadcast=True, hash=False)
+        window, pending = max(64, 4 * sum(client.nthreads().values())), deque[Any]()
+        try:
+            with one_thread():
+                while True:
+                    for task in islice(tasks, window - len(pending)):
+                        pending.append(client.submit(_run_on_cluster, self._scattered, *task, pure=False))
+                    if not pending:
+                        return
+                    yield pending.popleft().result()
+        finally:
+            client.cancel(list(pending))
+
+    @cached_property
+    def _content(self) -> bytes:
+        import cloudpickle
+
+        return cloudpickle.dumps(self._experiments)
+
+    def _on_executor(self, tasks: Iterator[Task], executor: Executor) -> Iterator[list[Estimates]]:
+        window = getattr(executor, "_max_workers", None) or os.cpu_count() or 1
+        numbered, given = enumerate(tasks), 0
+        running: dict[Future[Any], tuple[int, Task]] = {}
+        finished: dict[int, list[Estimates]] = {}
+        try:
+            with one_thread():  # threads would otherwise undo each other's limit
+                while True:
+                    for order, task in islice(numbered, window - len(running)):
+                        running[executor.submit(_run_if_received, self._token, None, *task)] = order, task
+                    if not running:
+                        return
+                    for future in wait(running, return_when=FIRST_COMPLETED).done:
+                        order, task = running.pop(future)
+                        if (estimates := future.result()) is None:
+                            running[executor.submit(_run_if_received, self._token, self._content, *task)] = order, task
+                        else:
+                            finished[order] = estimates
+                    while given in finished:
+                        yield finished.pop(given)
+                        given += 1
+        finally:
+            _RECEIVED.pop(self._token, None)
+            for future in running:
+                future.cancel()

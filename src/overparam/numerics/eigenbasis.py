@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.linalg
 
 from overparam.numerics import Array
+from overparam.numerics.arrays import beside, namespace
+from overparam.numerics.lapack import svd
 
 EPSILON = float(np.finfo(float).eps)
 
@@ -31,29 +32,27 @@ class Eigenbasis:
     @classmethod
     def of_features(cls, features: Array, rounding: float = 0.0) -> "Eigenbasis":
         """By SVD. Singular values within rounding error of zero, or under `rounding`, count as zero."""
-        try:
-            right, singular, left = scipy.linalg.svd(features, full_matrices=False, check_finite=False)
-        except np.linalg.LinAlgError:  # divide and conquer fails on rare matrices; QR iteration is slower
-            right, singular, left = scipy.linalg.svd(features, full_matrices=False, lapack_driver="gesvd")
-        kept = np.flatnonzero(singular > EPSILON * max(features.shape) * singular[0] + rounding)[::-1]
-        return cls(singular[kept] ** 2, left[kept], right.T[kept])
+        right, singular, left = svd(features)
+        xp, kept = namespace(features), singular > EPSILON * max(features.shape) * singular[0] + rounding
+        return cls(*(xp.asarray(xp.flip(part[kept], axis=0), copy=True) for part in (singular**2, left, right.T)))
 
     def split(self, labels: Array) -> tuple[Array, Array]:
         """The labels' coordinates in this basis, and the part of them that lies outside it."""
         inside = labels @ self.row_vectors.T
         complete = len(self.values) == labels.shape[-1]
-        return inside, np.zeros_like(labels) if complete else labels - inside @ self.row_vectors
+        return inside, 0 * labels if complete else labels - inside @ self.row_vectors
 
     def solve(self, labels: Array, ridges: Array) -> Solution:
         """Fit at `ridges`, of shape (ridges, 1), or (ridges, columns) to give each column its own."""
         inside, outside = self.split(labels)
+        ridges = beside(ridges, labels)
         dual = inside / (self.values + ridges[..., None])
         by_row = stacked_product(dual, self.row_vectors)
         residuals = ridges[..., None] * by_row + outside
         norm2 = dual**2 @ self.values
         if self.feature_vectors is None:
             return Solution(by_row, True, residuals, norm2)
-        weights = stacked_product(dual * np.sqrt(self.values), self.feature_vectors)
+        weights = stacked_product(dual * self.values**0.5, self.feature_vectors)
         return Solution(weights, False, residuals, norm2)
 
 
@@ -65,6 +64,6 @@ def stacked_product(stack: Array, matrix: Array) -> Array:
 
 def nonzero_eigenpairs(gram: Array) -> tuple[Array, Array]:
     """From a lower triangle, the eigenvalues that stand clear of rounding error, and their vectors as rows."""
-    values, vectors = np.linalg.eigh(gram)
-    kept = values > EPSILON * len(values) * max(values[-1], 0)
+    values, vectors = namespace(gram).linalg.eigh(gram)
+    kept = values > EPSILON * len(values) * max(float(values[-1]), 0)
     return values[kept], vectors.T[kept]

@@ -6,6 +6,7 @@ import numpy as np
 
 from overparam.errors import InputError
 from overparam.numerics import Array
+from overparam.numerics.arrays import namespace
 
 Function = Callable[[Array], Array]
 
@@ -14,7 +15,7 @@ REACH = 14.0
 
 
 def density(h: Array) -> Array:
-    return np.exp(-h * h / 2) / np.sqrt(2 * np.pi)
+    return namespace(h).exp(-h * h / 2) / (2 * np.pi) ** 0.5
 
 
 def gaussian_mean(function: Function, absolute: float = 1e-200) -> Array:

@@ -4,21 +4,20 @@ A fit with an intercept to M rows is a fit without one to their M − 1 contrast
 orthonormal basis of the vectors that sum to zero. Plain centring would leave the kernel singular.
 """
 
-import numpy as np
-
 from overparam.numerics import Array
+from overparam.numerics.arrays import namespace
 
 
 def to_contrasts(values: Array) -> Array:
     """Apply to the last axis the reflection that takes the constant vector to the first row, and drop it."""
     rows = values.shape[-1]
     shifted = values[..., 1:] - values[..., :1]  # so that a constant gives exact zeros
-    shifted -= shifted.sum(axis=-1, keepdims=True) / (rows + np.sqrt(rows))
+    shifted -= shifted.sum(axis=-1, keepdims=True) / (rows + rows**0.5)
     return shifted
 
 
 def from_contrasts(contrasts: Array) -> Array:
     """The centred values that have these contrasts."""
-    root = np.sqrt(contrasts.shape[-1] + 1)
+    root = (contrasts.shape[-1] + 1) ** 0.5
     total = contrasts.sum(axis=-1, keepdims=True)
-    return np.concatenate([-total / root, contrasts - total / (root * root + root)], axis=-1)
+    return namespace(contrasts).concat([-total / root, contrasts - total / (root * root + root)], axis=-1)

@@ -1,42 +1,54 @@
-"""The calls to BLAS and LAPACK that NumPy has no copy-free form of.
+"""The products and factorisations that the array API has no copy-free form of: the only code that differs by library.
 
-A symmetric matrix here is in Fortran order, and only its lower triangle is filled.
+On NumPy a symmetric matrix here is in Fortran order, and only its lower triangle is filled.
 """
 
+from collections.abc import Callable
+
 import numpy as np
+import scipy.linalg
 from scipy.linalg import blas, lapack
 
 from overparam.numerics import Array
-
-CONDITION_LIMIT = 1e10
-"""Past this condition number a Gram matrix may give fewer than six correct digits."""
+from overparam.numerics.arrays import is_numpy, namespace
 
 
 def add_gram(gram: Array | None, block: Array) -> Array:
     """gram + blockᵀ·block, in place; None stands for zero."""
+    if not is_numpy(block):
+        return add_product(gram, block, block)
     return blas.dsyrk(1.0, block.T, beta=float(gram is not None), c=gram, lower=True, overwrite_c=True)
 
 
 def add_product(total: Array | None, left: Array, right: Array) -> Array:
     """total + leftᵀ·right, in place; None stands for zero."""
-    beta = float(total is not None)
-    return blas.dgemm(1.0, left.T, right.T, beta=beta, c=total, trans_b=True, overwrite_c=True)
+    if not is_numpy(left):
+        return left.T @ right if total is None else total.addmm_(left.T, right)  # type: ignore[attr-defined]
+    return blas.dgemm(1.0, left.T, right.T, beta=float(total is not None), c=total, trans_b=True, overwrite_c=True)
 
 
 def times_symmetric(rows: Array, gram: Array) -> Array:
     """rows·gram."""
-    return blas.dsymm(1.0, gram, rows.T, lower=True).T
+    return blas.dsymm(1.0, gram, rows.T, lower=True).T if is_numpy(gram) else rows @ gram
 
 
-def cholesky_solve(gram: Array, ridge: float, rows: Array) -> Array | None:
-    """rows·(gram + ridge)⁻¹, or None if the matrix is too ill-conditioned for an accurate answer."""
-    shifted = np.array(gram, order="F")
-    diagonal = np.einsum("ii->i", shifted)
-    diagonal += ridge
-    trace = diagonal.sum()  # bounds the largest eigenvalue, as the ridge bounds the smallest
-    factor, failed = lapack.dpotrf(shifted, lower=True, overwrite_a=True, clean=False)
-    if failed:
-        return None
-    if trace > ridge * CONDITION_LIMIT and lapack.dpocon(factor, trace, uplo="L")[0] * CONDITION_LIMIT < 1:
-        return None
-    return lapack.dpotrs(factor, rows.T, lower=True)[0].T
+def cholesky(gram: Array, ridge: float) -> Callable[[Array], Array] | None:
+    """The map from rows to rows·(gram + ridge)⁻¹, or None if that matrix is not positive definite."""
+    if is_numpy(gram):
+        shifted = np.array(gram, order="F")
+        np.einsum("ii->i", shifted)[:] += ridge
+        factor, failed = lapack.dpotrf(shifted, lower=True, overwrite_a=True, clean=False)
+        return None if failed else lambda rows: lapack.dpotrs(factor, rows.T, lower=True)[0].T
+    import torch
+
+    tensor = torch.as_tensor(gram).clone()
+    tensor.diagonal().add_(ridge)
+    lower, failed = torch.linalg.cholesky_ex(tensor)
+    return None if failed else lambda rows: torch.cholesky_solve(rows.T, lower).T  # type: ignore[arg-type,return-value]
+
+
+def svd(matrix: Array) -> tuple[Array, Array, Array]:
+    try:
+        return namespace(matrix).linalg.svd(matrix, full_matrices=False)
+    except np.linalg.LinAlgError:  # divide and conquer fails on rare matrices; QR iteration is slower
+        return scipy.linalg.svd(matrix, full_matrices=False, lapack_driver="gesvd")

@@ -3,6 +3,7 @@
 import numpy as np
 
 from overparam.numerics import Array
+from overparam.numerics.arrays import beside, namespace, on_host
 from overparam.numerics.eigenbasis import Eigenbasis, stacked_product
 from overparam.numerics.intercept import from_contrasts
 from overparam.numerics.memory import BATCH
@@ -15,11 +16,12 @@ class LeaveOneOut:
     """Leaving row i out turns its residual rᵢ into rᵢ/(1 − hᵢ), with hᵢ its leverage.
 
     The columns of `labels` are separate problems, or, if `joint`, outputs of one that share a ridge.
-    With an `intercept`, the basis and the labels are in contrasts.
+    With an `intercept`, the basis and the labels are in contrasts. Ridges and errors are NumPy arrays.
     """
 
     def __init__(self, basis: Eigenbasis, labels: Array, intercept: bool, joint: bool) -> None:
         self._values, self._joint = basis.values, joint
+        self._spectrum = on_host(basis.values)
         self._inside, outside = basis.split(labels)
         self._vectors = from_contrasts(basis.row_vectors) if intercept else basis.row_vectors
         self._squares = self._vectors**2
@@ -31,26 +33,31 @@ class LeaveOneOut:
 
     def errors(self, ridges: Array) -> Array:
         """The mean squared error (ridges, problems) at `ridges`, of shape (ridges, 1 or problems)."""
-        step = max(1, BATCH // 4 // self._outside.size)
-        return np.concatenate([self._errors(ridges[i : i + step]) for i in range(0, len(ridges), step)])
+        step = max(1, BATCH // 4 // int(np.prod(self._outside.shape)))
+        batches = (self.residuals(ridges[i : i + step]) for i in range(0, len(ridges), step))
+        errors = np.concatenate([on_host(namespace(batch).vecdot(batch, batch)) for batch in batches]) / len(
+            self._slack
+        )
+        return errors.mean(axis=1, keepdims=True) if self._joint else errors
 
-    def _errors(self, ridges: Array) -> Array:
-        ridges = np.maximum(ridges, 1e-40 * self._values.min(initial=1.0))[..., None]
+    def residuals(self, ridges: Array) -> Array:
+        """Each row's residual under the fit to the others, as (ridges, columns, rows)."""
+        ridges = beside(np.maximum(ridges, 1e-40 * self._spectrum.min(initial=1.0))[..., None], self._values)
         shrinkage = ridges / (self._values + ridges)
         residuals = stacked_product(shrinkage * self._inside, self._vectors) + self._outside
-        residuals /= stacked_product(shrinkage, self._squares) + self._slack
-        errors = np.mean(residuals**2, axis=-1)
-        return errors.mean(axis=1, keepdims=True) if self._joint else errors
+        return residuals / (stacked_product(shrinkage, self._squares) + self._slack)
 
     def best_ridge(self) -> Array:
         """Each problem's ridge of least error. The search follows the spectrum, so it has no fixed range."""
-        if not len(self._values):
+        if not len(self._spectrum):
             return np.zeros(1)
-        logs = np.arange(np.log(self._values[0]) - _MARGIN, np.log(self._values[-1]) + _MARGIN + _STEP, _STEP)
-        errors = self.errors(np.exp(logs)[:, None])
-        best, least = logs[errors.argmin(axis=0)], errors.min(axis=0)
-        for step in _STEP / 2 ** np.arange(1, 8):  # halving ends within 0.5% of the minimum
-            trials = best + np.array([[-step], [step]])
+        logs = np.arange(np.log(self._spectrum[0]) - _MARGIN, np.log(self._spectrum[-1]) + _MARGIN + _STEP, _STEP)
+        unpenalised, *errors = self.errors(np.r_[0, np.exp(logs)][:, None])
+        best, least = logs[np.argmin(errors, axis=0)], np.min(errors, axis=0)
+        # Two finer grids end within 2% of the minimum. For one problem a finer grid costs no more than a coarse one.
+        parts = 8 if len(best) == 1 else 2
+        for step in _STEP / parts ** np.arange(1, 1 + 6 / np.log2(parts)):
+            trials = best + step * np.r_[1 - parts : 0, 1:parts][:, None]
             for trial, error in zip(trials, self.errors(np.exp(trials)), strict=True):
                 best, least = np.where(error < least, trial, best), np.minimum(error, least)
-        return np.where(self.errors(np.zeros((1, 1)))[0] <= least, 0.0, np.exp(best))
+        return np.where(unpenalised <= least, 0.0, np.exp(best))

@@ -4,12 +4,14 @@ Below the number of rows, every width's Gram matrix is a leading block of one pr
 last one plus a rank update.
 """
 
+import operator
 from collections.abc import Sequence
 from functools import cached_property, partial, reduce
 
 import numpy as np
 
 from overparam.numerics import Array
+from overparam.numerics.arrays import beside, device_of, namespace, on_host
 from overparam.numerics.columns import Columns, spans
 from overparam.numerics.eigenbasis import EPSILON, Eigenbasis, stacked_product
 from overparam.numerics.intercept import to_contrasts
@@ -23,14 +25,22 @@ class WidthPath:
     """One training set, to be fitted at `widths`, which rise, and at `solves` ridges each.
 
     A regression from `at` is valid until the next call, which updates its Gram matrix in place.
+    Without `by_row`, only the mean square of the residuals is wanted.
     """
 
     def __init__(
-        self, train: Columns, labels: Array, intercept: bool, widths: Sequence[int], solves: float = 1
+        self,
+        train: Columns,
+        labels: Array,
+        intercept: bool,
+        widths: Sequence[int],
+        solves: float = 1,
+        by_row: bool = True,
     ) -> None:
         self._labels, self._label_means = split_off_means(labels, intercept)
         self._rows = train.rows - intercept
-        self._feature_means = np.zeros(train.width) if intercept else None
+        self._feature_means = beside(np.zeros(train.width), labels) if intercept else None
+        self._label_squares = None if by_row or intercept else namespace(labels).vecdot(labels, labels)
         self._train = train
         if self._feature_means is not None:
             self._train = Columns(partial(_centred, train, self._feature_means), self._rows, train.width)
@@ -55,7 +65,7 @@ class WidthPath:
         if not dual:
             return coefficients
         blocks = [stacked_product(coefficients, self._train[span].T) for span in spans(0, width, self._rows)]
-        return np.concatenate(blocks, axis=-1)
+        return blocks[0] if len(blocks) == 1 else namespace(coefficients).concat(blocks, axis=-1)
 
     def offsets(self, weights: Array) -> Array | float:
         """What the intercept takes off a prediction for the training features' means."""
@@ -76,7 +86,7 @@ class WidthPath:
             return stacked_product(coefficients, self._cross(probe, width))
         weights = self.weights(width, coefficients, dual)
         return reduce(
-            np.add, (stacked_product(weights[..., span], probe[span]) for span in spans(0, width, probe.rows))
+            operator.add, (stacked_product(weights[..., span], probe[span]) for span in spans(0, width, probe.rows))
         )
 
     @cached_property
@@ -88,7 +98,9 @@ class WidthPath:
         by_svd = partial(self._svd, width)
         if width < self._rows:
             features, gram, targets = self._narrow_products
-            return Primal(gram[:width, :width].T, self._labels, by_svd, features[:width], targets[:, :width])
+            return Primal(
+                gram[:width, :width].T, self._labels, by_svd, features[:width], targets[:, :width], self._label_squares
+            )
         for span in spans(self._done, width, self._rows):
             self._gram = add_gram(self._gram, self._train[span])
         self._done = width
@@ -106,10 +118,12 @@ class WidthPath:
     def _svd(self, width: int) -> Eigenbasis:
         if width * self._rows > 1e7:
             job = f"The SVD of {self._rows:,} ill-conditioned rows at width={width:,}"
-            require_room(5.0 * width * self._rows, job, "A larger ridge or a smaller width avoids it.")
+            require_room(
+                5.0 * width * self._rows, job, "A larger ridge or a smaller width avoids it.", device_of(self._labels)
+            )
         features = self._train[:width]
         # Centring leaves behind the rounding error of the values it started from.
-        means = 0.0 if self._feature_means is None else np.linalg.norm(self._feature_means[:width])
+        means = 0.0 if self._feature_means is None else np.linalg.norm(on_host(self._feature_means[:width]))
         return Eigenbasis.of_features(features, rounding=4 * EPSILON * np.sqrt(self._rows) * means)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from overparam.numerics import Array
+from overparam.numerics.arrays import on_host
 from overparam.numerics.columns import Columns
 from overparam.numerics.eigenbasis import Solution, stacked_product
 from overparam.numerics.intercept import from_contrasts, to_contrasts
@@ -15,13 +16,13 @@ from overparam.numerics.ridge import Dual, RidgeSystem
 
 @dataclass(frozen=True)
 class Fits:
-    """Fits to several columns of labels at several ridges. Every array starts with (ridges, columns)."""
+    """Fits to several columns of labels at several ridges. Every NumPy array starts with (ridges, columns)."""
 
     predictions: Array
-    residuals: Array
+    residuals: Array  # or just their root mean square, where no more was asked for
     weight_norm2: Array
     ridges: Array
-    solution: Solution
+    solution: Solution | None = None  # on the solver's device
 
 
 @dataclass(frozen=True)
@@ -34,13 +35,14 @@ class Regression:
     label_means: Array | None  # (columns, 1), with an intercept
     weights: Callable[[Array, bool], Array] | None = None  # unscaled; a bare kernel has neither this nor the next
     on_probe: Callable[[Columns, Array, bool], Array] | None = None  # the weights' products with other features
+    outputs: int = 1  # how many share their weights, laid end to end as one column of labels
 
     def directions(self, chosen: slice) -> tuple[Array, bool]:
         """Unit eigenvectors of ZᵀZ, weakest first, as coefficients (1, vectors, ·), and whether those are dual."""
         basis = self.system.eigenbasis()
         if basis.feature_vectors is not None:
             return basis.feature_vectors[None, chosen], False
-        return (basis.row_vectors[chosen] / np.sqrt(basis.values[chosen, None]))[None], True
+        return (basis.row_vectors[chosen] / basis.values[chosen, None] ** 0.5)[None], True
 
     def fit(self, ridges: Array) -> Fits:
         return self._complete(self.system.solve(ridges * self.unit), ridges[:, None])
@@ -57,7 +59,14 @@ class Regression:
         predictions, residuals = self.on_test(solution.coefficients, solution.dual), solution.residuals
         if self.label_means is not None:
             predictions, residuals = predictions + self.label_means, from_contrasts(residuals)
-        norm2 = solution.weight_norm2 * self.unit
+        predictions, residuals, norm2 = (
+            on_host(predictions),
+            on_host(residuals),
+            on_host(solution.weight_norm2) * self.unit,
+        )
+        if self.outputs > 1:
+            predictions, residuals = (part.reshape(len(part), self.outputs, -1) for part in (predictions, residuals))
+            norm2 = np.repeat(norm2 / self.outputs, self.outputs, axis=1)
         return Fits(predictions, residuals, norm2, np.broadcast_to(ridges, norm2.shape), solution)
 
 
@@ -67,9 +76,16 @@ def split_off_means(labels: Array, intercept: bool) -> tuple[Array, Array | None
 
 
 def kernel_regression(kernel: Array, cross: Array, labels: Array, intercept: bool, unit: float) -> Regression:
-    """From the kernel of the training rows, and their `cross` kernel with the test rows."""
+    """From the kernel of the training rows, and their `cross` kernel with the test rows.
+
+    A model whose outputs share weights has a kernel over (output, row) pairs, and no intercept.
+    """
+    if (outputs := len(kernel) // labels.shape[1]) > 1:
+        labels = labels.reshape(1, -1)
     if intercept:
         cross = to_contrasts(cross.T - kernel.mean(axis=0)).T
         kernel = to_contrasts(to_contrasts(kernel).T)
     labels, means = split_off_means(labels, intercept)
-    return Regression(Dual(kernel.T, labels, None), unit, lambda dual, _: stacked_product(dual, cross), means)
+    return Regression(
+        Dual(kernel.T, labels, None), unit, lambda dual, _: stacked_product(dual, cross), means, outputs=outputs
+    )

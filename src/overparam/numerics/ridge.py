@@ -10,8 +10,12 @@ from collections.abc import Callable
 import numpy as np
 
 from overparam.numerics import Array
+from overparam.numerics.arrays import beside, namespace, on_host
 from overparam.numerics.eigenbasis import Eigenbasis, Solution, nonzero_eigenpairs
-from overparam.numerics.lapack import CONDITION_LIMIT, cholesky_solve, times_symmetric
+from overparam.numerics.lapack import cholesky, times_symmetric
+
+CONDITION_LIMIT = 1e10
+"""Past this condition number a Gram matrix may give fewer than six correct digits."""
 
 FEW_RIDGES = 12
 """An eigendecomposition costs about as much as this many Cholesky solves."""
@@ -42,12 +46,22 @@ class RidgeSystem(ABC):
         return self.eigenbasis().solve(self.labels, ridges[:, None])
 
     def _solve_each(self, ridges: Array, targets: Array) -> Array | None:
-        solved = np.empty((len(ridges), *targets.shape))
-        for i, ridge in enumerate(ridges):
-            if (solution := cholesky_solve(self.gram, ridge, targets)) is None:
+        """targets·(gram + ridge)⁻¹ for each ridge, or None if one is too ill-conditioned for an accurate answer."""
+        xp, solved = namespace(targets), []
+        for ridge in ridges.tolist():
+            if (solve := cholesky(self.gram, ridge)) is None:
                 return None
-            solved[i] = solution
-        return solved
+            largest = self._trace + ridge  # bounds the largest eigenvalue, as the ridge bounds the smallest
+            if largest > ridge * CONDITION_LIMIT:  # so estimate the smallest, by two steps of inverse iteration
+                once = solve(beside(np.sin(np.arange(1.0, len(self.gram) + 1) ** 2)[None], targets))
+                if not largest * xp.linalg.vector_norm(solve(once / xp.linalg.vector_norm(once))) < CONDITION_LIMIT:
+                    return None
+            solved.append(solve(targets))
+        return solved[0][None] if len(solved) == 1 else xp.stack(solved)
+
+    @property
+    def _trace(self) -> float:
+        return float(self.gram.diagonal().sum())
 
     @abstractmethod
     def _by_cholesky(self, ridges: Array) -> Solution | None: ...
@@ -57,22 +71,37 @@ class RidgeSystem(ABC):
 
 
 class Primal(RidgeSystem):
-    """(ZᵀZ + λ)w = Zᵀy, for fewer features than rows. `targets` is Zᵀy."""
+    """(ZᵀZ + λ)w = Zᵀy, for fewer features than rows. `targets` is Zᵀy.
+
+    Given `label_squares`, ‖y‖², it may give each fit's residuals as one number, their root mean square.
+    """
 
     def __init__(
-        self, gram: Array, labels: Array, by_svd: Callable[[], Eigenbasis], features: Array, targets: Array
+        self,
+        gram: Array,
+        labels: Array,
+        by_svd: Callable[[], Eigenbasis],
+        features: Array,
+        targets: Array,
+        label_squares: Array | None,
     ) -> None:
         super().__init__(gram, labels, by_svd)
-        self._features, self._targets = features, targets
+        self._features, self._targets, self._label_squares = features, targets, label_squares
 
     def _by_cholesky(self, ridges: Array) -> Solution | None:
         if (weights := self._solve_each(ridges, self._targets)) is None:
             return None
-        return Solution(weights, False, self.labels - weights @ self._features, np.vecdot(weights, weights))
+        xp = namespace(weights)
+        norm2 = xp.vecdot(weights, weights)
+        if self._label_squares is not None:
+            squares = self._label_squares - xp.vecdot(weights, self._targets) - beside(ridges[:, None], norm2) * norm2
+            if xp.all(squares > 1e-7 * (self._label_squares + self._trace * norm2)):  # no digits that matter are lost
+                return Solution(weights, False, xp.sqrt(squares / self.labels.shape[1])[..., None], norm2)
+        return Solution(weights, False, self.labels - weights @ self._features, norm2)
 
     def _decompose_gram(self) -> Eigenbasis:
         values, vectors = nonzero_eigenpairs(self.gram)
-        return Eigenbasis(values, vectors / np.sqrt(values)[:, None] @ self._features, vectors)
+        return Eigenbasis(values, vectors / values[:, None] ** 0.5 @ self._features, vectors)
 
 
 class Dual(RidgeSystem):
@@ -81,15 +110,15 @@ class Dual(RidgeSystem):
     def _by_cholesky(self, ridges: Array) -> Solution | None:
         if (dual := self._solve_each(ridges, self.labels)) is None:
             return None
-        residuals = ridges[:, None, None] * dual
-        whole = np.vecdot(dual, self.labels)
-        norm2 = whole - np.vecdot(dual, residuals)
-        for i in np.flatnonzero(np.any(norm2 < 1e-4 * whole, axis=1)):  # the difference lost its digits
-            norm2[i] = np.maximum(np.vecdot(dual[i], times_symmetric(dual[i], self.gram)), 0)
+        xp, column = namespace(dual), beside(ridges[:, None], dual)
+        whole, squares = xp.vecdot(dual, self.labels), xp.vecdot(dual, dual)
+        norm2 = whole - column * squares
+        for i in np.flatnonzero(on_host(xp.any(norm2 < 1e-4 * whole, axis=1))):  # the difference lost its digits
+            norm2[i] = xp.vecdot(dual[i], times_symmetric(dual[i], self.gram))
         # Labels that no weights can fit swell a as 1/λ, and its rounding error can then swamp ‖w‖² = aᵀZZᵀa.
-        if np.any(np.trace(self.gram) * np.vecdot(dual, dual) > CONDITION_LIMIT * norm2):
+        if xp.any(self._trace * squares > CONDITION_LIMIT * norm2):
             return None
-        return Solution(dual, True, residuals, norm2)
+        return Solution(dual, True, column[..., None] * dual, norm2)
 
     def _decompose_gram(self) -> Eigenbasis:
         return Eigenbasis(*nonzero_eigenpairs(self.gram))

@@ -36,7 +36,7 @@ class Explorer:
             self.sliders[name] = Slider(
                 place, name, 0, len(stops) - 1, valinit=stops.index(start), valstep=1, initcolor="none"
             )
-            self.sliders[name].on_changed(lambda _, name=name: self._moved(name))  # type: ignore[misc]
+            self.sliders[name].on_changed(lambda _, name=name: self._moved(name))
         self.button = Button(self.figure.add_axes((0.78, 0.11, 0.17, 0.08)), "Add measured points")
         self.button.on_clicked(lambda _: self._measure())
         self._presses = 0

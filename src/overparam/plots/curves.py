@@ -12,6 +12,7 @@ from matplotlib.lines import Line2D
 from overparam.numerics import Array
 from overparam.plots import style
 from overparam.plots.series import Series, name_series, split, threshold
+from overparam.problem.results import record_of
 
 _ERRORS = ("train", "test", "bias2", "bias2_plus_noise", "variance")
 _DOUBTFUL = {True: "in doubt", False: "theory in doubt"}
@@ -92,6 +93,7 @@ class _Panel:
         self.axes, self.x, self.doubts = axes, x, doubts
         self.names: dict[str, Line2D] = {}
         self.key: dict[str, Line2D] = {}
+        self._line_name = ""
         self._places: list[Array] = []
         self._values: list[Array] = []
         self._levels: list[float] = []
@@ -113,6 +115,8 @@ class _Panel:
             place = np.array([style.literal(str(label)) for label in place])
         trusted = (status == "ok") | (status == "no_disjoint_sets")
         self.doubts[series.measured] |= set(status[~trusted])
+        record = record_of(points)
+        self._line_name = "" if not record else "forecast ± 2 standard errors" if "pilot" in record else "theory"
         if series.measured:
             self._draw_points(place, value, error, trusted, colour, marker)
         else:
@@ -148,7 +152,8 @@ class _Panel:
         look: dict[str, Any] = {"color": colour, "linewidth": 1.5, "marker": "_" if len(place) == 1 else ""}
         if trusted.any():
             self.axes.plot(place, np.where(trusted, drawn, np.nan), **look)
-            self.key["theory"] = Line2D([], [], color=style.GREY)
+            if self._line_name:
+                self.key[self._line_name] = Line2D([], [], color=style.GREY)
         if not trusted.all():
             self.axes.plot(place, drawn, ":", **look)
             self.key[_DOUBTFUL[False]] = Line2D([], [], color=style.GREY, linestyle=":")

@@ -41,7 +41,7 @@ def plot(
     if len(results) == 1 and isinstance(results[0], Direction):
         return plot_direction(results[0], ax)
     laws = [result for result in results if isinstance(result, xr.Dataset) and "density" in result]
-    samples = [result.eigenvalues for result in results if hasattr(result, "eigenvalues")]
+    samples = [result for result in results if hasattr(result, "eigenvalues")]
     if results and len(laws) + len(samples) == len(results):
         return plot_spectra(laws, samples, ax)
     if (

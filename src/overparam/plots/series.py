@@ -66,9 +66,9 @@ def describe(record: dict[str, Any]) -> dict[str, str]:
         return {}
     student, source = record["student"], record["source"]
     details = [
-        f"{value}" if key == "activation" else f"{key}={value}"
+        f"{value}" if key in ("activation", "build", "optimizer") else f"{key}={value}"
         for key, value in student.items()
-        if key not in ("kind", "intercept")
+        if key not in ("kind", "intercept", "estimator")
     ]
     name = student["kind"] + (f"({', '.join(details)})" if details else "")
     if source["kind"] == "Data":

@@ -7,34 +7,46 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
+from overparam.errors import InputError
 from overparam.numerics import Array
 from overparam.plots import style
 from overparam.plots.series import name_series, split
 
 
-def plot_spectra(laws: Sequence[xr.Dataset], samples: Sequence[Array], ax: Any) -> Figure:
-    """`samples` are arrays of eigenvalues, which are pooled. Zeros and the outlier are named, not drawn."""
+def plot_spectra(laws: Sequence[xr.Dataset], samples: Sequence[Any], ax: Any) -> Figure:
+    """The `eigenvalues` of `samples` are pooled, each with its `share` if it has one. Zeros are named, not drawn."""
     series = [one for law in laws for one in split(law.drop_dims("bulk"), "x")]
     labels, title = name_series(series) if series else ([], "")
     figure, (axes, *_) = style.new_panels(1, ax)
-    pooled = np.concatenate([np.ravel(values) for values in samples] or [np.empty(0)])
-    shown = pooled[np.abs(pooled) > 1e-13 * np.abs(pooled).max(initial=0)]
-    zeros = 1 - len(shown) / max(len(pooled), 1)
+    values = np.concatenate([np.empty(0), *(np.ravel(sample.eigenvalues) for sample in samples)])
+    shares = np.concatenate([np.empty(0), *(_shares(sample) / len(samples) for sample in samples)])
+    sizes = np.abs(values)
+    shown = sizes > 1e-13 * sizes.max(initial=0)
+    name = "sampled" if laws else "eigenvalues" + f"; {shares[~shown].sum():.1%} at zero" * bool(np.any(~shown))
     if laws:
         top = max(float(law.bulk_high.max()) for law in laws)
         low = max(min(float(law.bulk_low.min()) for law in laws), 1e-5 * top)
-        shown = shown[shown < 1.5 * top]
+        shown &= sizes < 1.5 * top  # the outlier is named too
+    elif shown.any():
+        low, top = sizes[shown].min(), sizes.max()
     else:
-        low, top = shown.min(), shown.max()
+        raise InputError("Every eigenvalue is zero, so there is no spectrum to draw.")
     # On a logarithmic axis x·ρ(x) is drawn, so that areas are still shares of the eigenvalues.
-    logarithmic = low > 0 and top > 40 * low
-    if len(shown):
-        count = int(np.clip(1.5 * np.sqrt(len(shown)), 15, 80))
-        ends = (max(shown.min(), low / 1.5) if logarithmic else shown.min(), shown.max())
+    logarithmic = top > 40 * low
+    if shown.any():
+        count, ends = (
+            int(np.clip(1.5 * np.sqrt(shown.sum()), 15, 80)),
+            (max(sizes[shown].min(), low / 1.5), sizes[shown].max() * (1 + 1e-9)),
+        )
         edges = np.geomspace(*ends, count + 1) if logarithmic else np.linspace(*ends, count + 1)
-        heights = np.histogram(shown, edges)[0] / len(pooled) / np.diff(np.log(edges) if logarithmic else edges)
-        name = "sampled" + (f"; {zeros:.1%} at zero" if zeros and not laws else "")
-        axes.stairs(heights, edges, fill=True, color=style.COLOURS[5], label=name)
+        for side, look in (
+            (values > 0, {"label": name, "fill": True}),
+            (values < 0, {"label": "negative ones, by size"}),
+        ):
+            if (chosen := shown & side).any():
+                heights = np.histogram(sizes[chosen], edges, weights=shares[chosen])[0]
+                colour = style.COLOURS[5 if "fill" in look else 1]
+                axes.stairs(heights / np.diff(np.log(edges) if logarithmic else edges), edges, color=colour, **look)
     for one, label, colour in zip(
         series, labels, ["black"] if len(series) == 1 else style.colours(len(series)), strict=True
     ):
@@ -54,3 +66,8 @@ def plot_spectra(laws: Sequence[xr.Dataset], samples: Sequence[Array], ax: Any) 
     if ax is None:
         style.finish_figure(figure, title, {})
     return figure
+
+
+def _shares(sample: Any) -> Array:
+    count = np.size(sample.eigenvalues)
+    return np.ravel(getattr(sample, "share", np.full(count, 1 / count)))

@@ -6,10 +6,10 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from overparam.errors import InputError, unknown
 from overparam.numerics import Array
+from overparam.numerics.arrays import beside, namespace, on_host, special
 from overparam.numerics.gaussian import REACH, Function, density, gaussian_mean, rough_gaussian_mean, series_kernel
 
 Kernel = Callable[[Array, Array, Array], Array]
@@ -24,7 +24,7 @@ def _two_slope_kernel(negative_slope: float, left: Array, right: Array, cosines:
 
 
 def _two_slope_derivative(negative_slope: float, h: Array) -> Array:
-    return (h > 0) * (1 - negative_slope) + negative_slope
+    return namespace(h).astype(h > 0, h.dtype) * (1 - negative_slope) + negative_slope
 
 
 def _two_slope_derivative_kernel(negative_slope: float, left: Array, right: Array, cosines: Array) -> Array:
@@ -54,20 +54,33 @@ def _two_slopes(function: Function, negative_slope: float) -> Definition:
     return Definition(function, *(partial(form, negative_slope) for form in forms))
 
 
+def _softplus(h: Array) -> Array:
+    xp = namespace(h)
+    return _relu(h) + xp.log1p(xp.exp(-abs(h)))
+
+
+def _relu(h: Array) -> Array:
+    return namespace(h).maximum(h, 0.0)
+
+
+def _sigmoid(h: Array) -> Array:
+    return special(h).expit(h)
+
+
 BUILT_IN = {
     "linear": _two_slopes(lambda h: h, 1.0),
-    "relu": _two_slopes(lambda h: np.maximum(h, 0.0), 0.0),
-    "leaky_relu": _two_slopes(lambda h: np.maximum(h, 0.01 * h), 0.01),
-    "abs": _two_slopes(np.abs, -1.0),
-    "tanh": Definition(np.tanh, lambda h: 1 - np.tanh(h) ** 2),
-    "erf": Definition(special.erf, lambda h: 2 / np.sqrt(np.pi) * np.exp(-h * h), _erf_kernel),
-    "sigmoid": Definition(special.expit, lambda h: special.expit(h) * special.expit(-h)),
-    "softplus": Definition(lambda h: np.maximum(h, 0.0) + np.log1p(np.exp(-np.abs(h))), special.expit),
-    "gelu": Definition(lambda h: h * special.ndtr(h), lambda h: special.ndtr(h) + h * density(h)),
-    "silu": Definition(lambda h: h * special.expit(h), lambda h: special.expit(h) * (1 + h * special.expit(-h))),
-    "sign": Definition(np.sign, None, _sign_kernel),
-    "square": Definition(np.square, lambda h: 2 * h),
-    "cos": Definition(np.cos, lambda h: -np.sin(h)),
+    "relu": _two_slopes(_relu, 0.0),
+    "leaky_relu": _two_slopes(lambda h: namespace(h).maximum(h, 0.01 * h), 0.01),
+    "abs": _two_slopes(abs, -1.0),
+    "tanh": Definition(lambda h: namespace(h).tanh(h), lambda h: 1 - namespace(h).tanh(h) ** 2),
+    "erf": Definition(lambda h: special(h).erf(h), lambda h: 8**0.5 * density(2**0.5 * h), _erf_kernel),
+    "sigmoid": Definition(_sigmoid, lambda h: _sigmoid(h) * _sigmoid(-h)),
+    "softplus": Definition(_softplus, _sigmoid),
+    "gelu": Definition(lambda h: h * special(h).ndtr(h), lambda h: special(h).ndtr(h) + h * density(h)),
+    "silu": Definition(lambda h: h * _sigmoid(h), lambda h: _sigmoid(h) * (1 + h * _sigmoid(-h))),
+    "sign": Definition(lambda h: namespace(h).sign(h), None, _sign_kernel),
+    "square": Definition(lambda h: h * h, lambda h: 2 * h),
+    "cos": Definition(lambda h: namespace(h).cos(h), lambda h: -namespace(h).sin(h)),
 }
 
 
@@ -146,6 +159,10 @@ class Activation:
         """The variance of the rest of φ/scale: Δφ, or 1 if φ is even."""
         return (self.mu_star / self.scale) ** 2
 
+    def identity(self) -> list[float]:
+        """Values that tell this function from others of the same name."""
+        return self(np.linspace(-4, 4, 37) + 0.01).round(12).tolist()
+
     @property
     def is_homogeneous(self) -> bool:
         """Whether φ(c·h) = c·φ(h) for c > 0."""
@@ -174,6 +191,7 @@ class Activation:
 
     def kernel(self, left: Array, right: Array, of_derivative: bool = False) -> Array:
         """E φ(g·x)·φ(g·x′), or the same of φ′, over standard normal g, for rows x of `left` and x′ of `right`."""
+        like, left, right = left, on_host(left), on_host(right)
         left_norms, right_norms = np.linalg.norm(left, axis=1), np.linalg.norm(right, axis=1)
         lengths = np.outer(left_norms, right_norms)
         cosines = left @ right.T / np.where(lengths > 0, lengths, 1)
@@ -183,11 +201,12 @@ class Activation:
             kernel = self._definition.derivative_kernel or partial(series_kernel, self.derivative)
         else:
             kernel = self._definition.kernel or partial(series_kernel, self)
-        return kernel(left_norms, right_norms, cosines)
+        return beside(kernel(left_norms, right_norms, cosines), like)
 
 
 def _as_floats(function: Callable[[Array], Any], h: Array) -> Array:
-    return np.asarray(function(h), dtype=float)
+    """A user's function is taken to be written for NumPy."""
+    return beside(np.asarray(function(on_host(h)), dtype=float), h)
 
 
 def _elementwise(function: Callable[[Any], Any]) -> Function:

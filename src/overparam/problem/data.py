@@ -1,5 +1,6 @@
 """A user's own table of inputs and targets."""
 
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import pandas as pd
 
 from overparam.errors import InputError
 from overparam.numerics import Array
+from overparam.problem.cautions import find_cautions
 from overparam.problem.copies import copied_rows, merge_groups
 from overparam.problem.encoding import Encoder, as_numbers, is_text
 from overparam.problem.examples import load_example
@@ -51,6 +53,8 @@ class Data:
         if len(inputs) < 2:
             raise InputError(f"The table has {len(inputs)} rows with a target. Give at least 2.")
         self.X, self.y = inputs, targets
+        self.from_array = not hasattr(X, "columns") and not isinstance(X, dict | pd.Series)
+        self.is_numeric = all(column.dtype.kind in "biuf" and column.notna().all() for _, column in inputs.items())
         self.labels, self.classes = _encode_targets(targets)
         self._encoder = Encoder(inputs, scale)
         self.matrix, self.feature_names = self._encoder.matrix, self._encoder.names
@@ -137,16 +141,36 @@ class Data:
         targets = [str(name) for name in self.y.columns]
         return {"name": self.name, "rows": self.rows, "inputs": self.X.shape[1], "target": targets, "scale": self.scale}
 
+    def identity(self, features: Array) -> list[Array]:
+        """Arrays that tell this table from any other."""
+        return [self.matrix, self.labels, self.splitter.groups]
+
     def __len__(self) -> int:
         return self.rows
 
+    @cached_property
+    def cautions(self) -> list[str]:
+        """Columns that give the target away, and signs that the rows are grouped or ordered in time, in words."""
+        return find_cautions(self.X, self.labels, self.groups is not None)
+
+    @property
+    def kinds(self) -> dict[str, list[str]]:
+        """The names of the input columns that hold numbers, categories and dates."""
+        kinds: dict[str, list[str]] = {}
+        for name, column in self.X.items():
+            kind = "categories" if is_text(column) else "dates" if column.dtype.kind in "mM" else "numbers"
+            kinds.setdefault(kind, []).append(str(name))
+        return kinds
+
+    @property
+    def summary(self) -> str:
+        classes = "" if self.classes is None else f" ({len(self.classes)} classes)"
+        kinds = ", ".join(f"{len(names):,} of {kind}" for kind, names in self.kinds.items())
+        inputs = f"{self.X.shape[1]:,} input columns ({kinds}) encoded as {self.features:,}"
+        return f"{self.name}: {self.rows:,} rows, {inputs}; target {', '.join(map(str, self.y.columns))}{classes}."
+
     def __repr__(self) -> str:
-        target = ", ".join(map(str, self.y.columns)) + (
-            "" if self.classes is None else f" ({len(self.classes)} classes)"
-        )
-        inputs = f"{self.X.shape[1]:,} inputs as {self.features:,} columns"
-        summary = f"{self.name}: {self.rows:,} rows, {inputs}, target {target}."
-        return "\n".join([summary, *self.notes])
+        return "\n".join([self.summary, *self.notes])
 
 
 def as_frame(argument: str, given: Any) -> pd.DataFrame:

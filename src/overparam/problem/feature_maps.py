@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from overparam.numerics import Array
+from overparam.numerics.arrays import beside, contiguous, is_numpy, namespace
 from overparam.numerics.columns import Columns, spans
 from overparam.numerics.gaussian import Function
 from overparam.problem.activations import Activation
@@ -36,8 +37,8 @@ class FeatureMap(ABC):
         """At each of the rising `widths` that need them, the unscaled kernels train × train and train × test."""
         raise NotImplementedError
 
-    def linear_part(self) -> Columns:
-        """The unscaled W of z ≈ Wᵀx, with a row for each input column."""
+    def linear_part(self, inputs: Array) -> Columns:
+        """The unscaled W of z ≈ Wᵀx, with a row for each column of `inputs`."""
         raise NotImplementedError
 
 
@@ -49,11 +50,13 @@ class InputColumns(FeatureMap):
     width: int
 
     def columns(self, inputs: Array, role: int) -> Columns:
-        return Columns(lambda span: np.ascontiguousarray(inputs.T[span]), len(inputs), self.width)
+        return Columns(lambda span: contiguous(inputs.T[span]), len(inputs), self.width)
 
-    def linear_part(self) -> Columns:
+    def linear_part(self, inputs: Array) -> Columns:
         return Columns(
-            lambda span: np.eye(span.stop - span.start, self.features, span.start), self.features, self.width
+            lambda span: beside(np.eye(span.stop - span.start, self.features, span.start), inputs),
+            self.features,
+            self.width,
         )
 
 
@@ -73,12 +76,12 @@ class HiddenLayer(FeatureMap):
     def kernels(self, train: Array, test: Array, widths: Sequence[float]) -> Iterator[tuple[Array, Array]]:
         yield self.activation.kernel(train, train), self.activation.kernel(train, test)
 
-    def linear_part(self) -> Columns:
+    def linear_part(self, inputs: Array) -> Columns:
         return Columns(lambda span: self.activation.slope * self.weights[span], *self.weights.shape[::-1])
 
     def _hidden(self, function: Function, span: slice, inputs: Array) -> Array:
         values = self.weights[span] @ inputs.T
-        step = max(1, 2**15 // len(inputs))  # keeps temporaries in the cache
+        step = max(1, 2**15 // len(inputs) if is_numpy(values) else len(values))  # keeps temporaries in the cache
         for start in range(0, len(values), step):
             values[start : start + step] = function(values[start : start + step])
         return values
@@ -96,7 +99,7 @@ class NoisyLinearLayer(HiddenLayer):
         def make(span: slice) -> Array:
             # A feature's noise must not depend on how the features are cut into spans, so it comes in fixed runs.
             runs = range(span.start // run, -(-span.stop // run))
-            noise = np.vstack([(self.noise / role / i).generator().standard_normal((run, len(inputs))) for i in runs])
+            noise = namespace(inputs).concat([(self.noise / role / i).normal(run, len(inputs)) for i in runs])
             noise = noise[span.start % run :][: span.stop - span.start]
             return activation.mean + activation.slope * (self.weights[span] @ inputs.T) + activation.mu_star * noise
 
@@ -104,7 +107,7 @@ class NoisyLinearLayer(HiddenLayer):
 
     def kernels(self, train: Array, test: Array, widths: Sequence[float]) -> Iterator[tuple[Array, Array]]:
         own, cross = (self.activation.mean**2 + self.activation.slope**2 * train @ other.T for other in (train, test))
-        yield own + self.activation.mu_star**2 * np.eye(len(train)), cross
+        yield own + self.activation.mu_star**2 * beside(np.eye(len(train)), own), cross
 
 
 @dataclass(frozen=True)
@@ -127,15 +130,19 @@ class TangentLayers(HiddenLayer):
             blocks = [self._hidden(self.activation.derivative, units, inputs)[:, None] * inputs.T]
             if self.second:
                 blocks.append(self._hidden(self.activation, units, inputs)[:, None])
-            return np.hstack(blocks).reshape(-1, len(inputs))[span.start % each :][: span.stop - span.start]
+            return (
+                namespace(inputs)
+                .concat(blocks, axis=1)
+                .reshape(-1, len(inputs))[span.start % each :][: span.stop - span.start]
+            )
 
         return Columns(make, len(inputs), each * len(self.weights))
 
     def kernels(self, train: Array, test: Array, widths: Sequence[float]) -> Iterator[tuple[Array, Array]]:
-        both = np.vstack([train, test])
+        both = namespace(train).concat([train, test])
         inner = train @ both.T
         functions: list[Function] = [self.activation.derivative, *[self.activation] * self.second]
-        sums, done = [np.zeros_like(inner) for _ in functions], 0
+        sums, done = [namespace(inner).zeros_like(inner) for _ in functions], 0
         for width in widths:
             if width == np.inf:
                 sums = [

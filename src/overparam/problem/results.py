@@ -23,7 +23,11 @@ class Status(IntEnum):
     capped = 1  # the rounds ran out before the precision asked for
     no_disjoint_sets = 2  # too few rows for bias and variance
     heavy_tailed = 3  # rare fits rule the mean, so its standard error means little
-    outside_theory = 4  # the sizes are far from the limit that the theory describes
+    unfinished = 4  # a network's loss was still falling when its steps ran out
+    diverged = 5  # a network's training blew up
+    outside_theory = 6  # the sizes are far from the limit that the theory describes
+    failed_check = 7  # refits disagreed with the forecast, or were too noisy to confirm it
+    beyond_pilot = 8  # the forecast needs more degrees of freedom than the pilot has rows
 
 
 def build_result(grid: Grid, variables: Mapping[str, Array], status: Array, record: Mapping[str, Any]) -> xr.Dataset:
@@ -35,7 +39,8 @@ def build_result(grid: Grid, variables: Mapping[str, Array], status: Array, reco
     }
     coordinates |= axes
     coordinates["alpha_f"] = axes["features"] / axes["samples"]
-    coordinates["alpha_p"] = axes["width"] / axes["samples"]
+    if "width" in axes:
+        coordinates["alpha_p"] = axes["width"] / axes["samples"]
     coordinates = {name: axis.transpose(*dims, missing_dims="ignore") for name, axis in coordinates.items()}
     if "ridge" in axes and (axes["ridge"].values == BEST).any():
         ridges = axes["ridge"].values

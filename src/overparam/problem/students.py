@@ -1,12 +1,13 @@
 """The built-in students: ridge regression on features of the inputs."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from overparam.errors import InputError, unknown
 from overparam.numerics import Array
+from overparam.numerics.arrays import namespace
 from overparam.problem.activations import Activation
 from overparam.problem.feature_maps import FeatureMap, HiddenLayer, InputColumns, NoisyLinearLayer, TangentLayers
 from overparam.problem.quantities import GROUPS
@@ -14,16 +15,20 @@ from overparam.problem.streams import Stream
 
 
 class Student(ABC):
-    """What the verbs need to know of a model. `intercept=None` means none on a teacher, and one on data."""
+    """What the verbs need to know of any model. `intercept=None` means none on a teacher, and one on data."""
 
     groups: tuple[str, ...] = tuple(GROUPS)  # what `include` may ask for
     has_random_weights = False
-    is_nonlinear = False
+    counts_parameters = False  # whether results say how many there are
 
     def __init__(self, intercept: bool | None) -> None:
         if intercept not in (None, True, False):
             raise InputError(f"intercept={intercept!r}, but it must be True, False or None.")
         self.intercept = intercept
+
+    def prepared(self, source: Any) -> Self:
+        """This student, with whatever it needs to know of the source."""
+        return self
 
     def parameters(self, features: Any, width: Any) -> Any:
         """How many weights are fitted."""
@@ -33,19 +38,44 @@ class Student(ABC):
         """How many rows the student can fit exactly: where this meets `samples` is the threshold."""
         return self.parameters(features, width)
 
+    @property
+    def kind(self) -> str:
+        return type(self).__name__
+
+    @abstractmethod
+    def describe(self) -> dict[str, Any]:
+        """Its settings, in a form that JSON can hold."""
+
+    def identity(self) -> Any:
+        """Whatever else tells it from another student, in a form that JSON can hold, for a checkpoint to hash."""
+        return None
+
+    def __repr__(self) -> str:
+        return f"{self.kind}({', '.join(f'{name}={value!r}' for name, value in self.describe().items())})"
+
+
+class RidgeStudent(Student):
+    """Ridge regression on features of the inputs."""
+
+    is_nonlinear = False
+
     @abstractmethod
     def draw(self, stream: Stream, features: int, width: int, sphere: bool) -> FeatureMap:
         """Draw the features for every finite width up to `width`."""
 
+    def gram_side(self, features: int, width: Array, samples: float) -> Array:
+        """The side of the matrix that a fit factorises."""
+        return np.minimum(self.parameters(features, width), samples)
+
+    def kernel_copies(self, width: float) -> int:
+        """How many matrices of that size making it takes."""
+        return 5 if width == np.inf else 1
+
     def describe(self) -> dict[str, Any]:
         return {} if self.intercept is None else {"intercept": bool(self.intercept)}
 
-    def __repr__(self) -> str:
-        arguments = ", ".join(f"{name}={value!r}" for name, value in self.describe().items())
-        return f"{type(self).__name__}({arguments})"
 
-
-class Linear(Student):
+class Linear(RidgeStudent):
     """Linear regression on the first `width` input columns, or on all of them by default."""
 
     def __init__(self, intercept: bool | None = None) -> None:
@@ -55,7 +85,7 @@ class Linear(Student):
         return InputColumns(features, width)
 
 
-class TwoLayer(Student):
+class TwoLayer(RidgeStudent):
     """A student made from a hidden layer φ(Gᵀx) with standard normal weights G."""
 
     has_random_weights = True
@@ -71,6 +101,9 @@ class TwoLayer(Student):
 
     def describe(self) -> dict[str, Any]:
         return {"activation": self.activation.name, **super().describe()}
+
+    def identity(self) -> Any:
+        return self.activation.identity()
 
 
 class RandomFeatures(TwoLayer):
@@ -125,11 +158,19 @@ class NeuralTangent(TwoLayer):
         weights = _random_weights(stream, features, width, sphere)
         return TangentLayers(self.activation, weights, self.layers == "both")
 
+    def kernel_copies(self, width: float) -> int:
+        return 6
+
     def describe(self) -> dict[str, Any]:
         return super().describe() | ({} if self.layers == "both" else {"layers": self.layers})
 
 
 def _random_weights(stream: Stream, features: int, width: int, sphere: bool) -> Array:
     """One row for each hidden unit, so that the leading units are the same whatever the width."""
-    weights = stream.generator().standard_normal((width, features))
-    return weights * (np.sqrt(features) / np.linalg.norm(weights, axis=1, keepdims=True)) if sphere else weights
+    weights = stream.normal(width, features)
+    return onto_sphere(weights) if sphere else weights
+
+
+def onto_sphere(rows: Array) -> Array:
+    """Standard normal rows, scaled to the length that they have on average."""
+    return rows * (rows.shape[1] ** 0.5 / namespace(rows).linalg.vector_norm(rows, axis=1, keepdims=True))

@@ -77,6 +77,14 @@ class Teacher:
                 described[name] = getattr(profile, "__name__", "function") if callable(profile) else profile.tolist()
         return described if self.inputs == "gaussian" else {**described, "inputs": self.inputs}
 
+    def identity(self, features: Array) -> list[Any]:
+        """Arrays that tell this teacher from any other at these sizes."""
+        return [
+            self.function.identity(),
+            [self.inputs == "sphere"],
+            *(part for count in features for part in self.columns(count)),
+        ]
+
     def __repr__(self) -> str:
         return f"Teacher({', '.join(f'{name}={value!r}' for name, value in self.describe().items())})"
 

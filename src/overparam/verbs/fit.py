@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from overparam.errors import InputError, whole_number
-from overparam.experiments.draws import Sample
 from overparam.experiments.single_fit import Fit
 from overparam.experiments.teacher_draws import TeacherSampler
 from overparam.numerics import Array
@@ -14,7 +13,8 @@ from overparam.problem.data import Data
 from overparam.problem.streams import Stream
 from overparam.problem.students import Student
 from overparam.problem.teacher import Teacher
-from overparam.verbs.arguments import has_intercept, parse_grid, require_spare_row
+from overparam.problem.training import Sample
+from overparam.verbs.arguments import built_in_student, has_intercept, parse_grid, require_spare_row
 
 _TESTS = 4096
 
@@ -36,6 +36,7 @@ def fit(
     >>> fitted.rank, fitted.weights.shape, fitted.train < 1e-20
     (40, (100,), True)
     """
+    student = built_in_student(student, source, "fit")
     grid = parse_grid(student, source, samples, features, width, ridge, whole=True)
     if grid.size > 1:
         raise InputError(

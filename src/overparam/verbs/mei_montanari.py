@@ -36,7 +36,7 @@ def mei_montanari(
     given = {"psi1": psi1, "psi2": psi2, "penalty": penalty, "signal": signal, "noise": noise}
     axes = {name: parse_axis(name, value) for name, value in given.items()}
     ridge = axes["psi2"] * axes["penalty"] / student.activation.scale**2
-    sizes = {"samples": axes["psi2"], "features": 1, "width": axes["psi1"], "ridge": ridge}
+    sizes: dict[str, Any] = {"samples": axes["psi2"], "features": 1, "width": axes["psi1"], "ridge": ridge}
     unit = theory(student, Teacher(signal=1, noise=1), **sizes, include="conventions")
     B, V = (unit[name].drop_vars(["signal", "noise"]) for name in ("bias2_fixed_design", "variance_fixed_design"))
     risk = B.where(axes["signal"] > 0, 0) * axes["signal"] + V.where(axes["noise"] > 0, 0) * axes["noise"]

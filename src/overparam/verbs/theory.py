@@ -11,45 +11,56 @@ from overparam.asymptotics.teachers import problems, theory_status
 from overparam.errors import InputError
 from overparam.numerics import Array
 from overparam.problem import BEST
+from overparam.problem.data import Data
 from overparam.problem.quantities import parse_include, require_meaning
 from overparam.problem.results import build_result
 from overparam.problem.students import Student
 from overparam.problem.teacher import Teacher
-from overparam.verbs.arguments import parse_grid, record
+from overparam.verbs.arguments import built_in_student, parse_grid, record
+from overparam.verbs.forecasting import forecast_on_table
 
 
 def theory(
     student: Student,
-    source: Teacher,
+    source: Teacher | Data,
     *,
     samples: Any = None,
     features: Any = None,
     width: Any = None,
     ridge: Any = 0,
     include: Any = (),
+    pilot: int | None = None,
+    seed: int = 0,
 ) -> xr.Dataset:
     """The errors of `student` on `source` when samples, features and width are large, at their given ratios.
 
     Args:
         student: `Linear`, `RandomFeatures` or `NeuralTangent`.
-        source: A `Teacher`.
+        source: A `Teacher`, for the exact limit; or `Data`, for a forecast that is checked against a few refits.
         samples, features, width: Each a positive number, or a sequence, which becomes a dimension. Fractions are
             welcome: `samples=1` makes the others the papers' ratios.
         ridge: λ in ‖y − Zw‖² + λ‖w‖², likewise; "best" is the one of least test error.
         include: More groups of quantities: "susceptibilities", "averages", "conventions", "anova",
             "label_parts" and "weakest_direction".
+        pilot: On `Data`, the rows in a pilot's kernel: by default 1,024, or all of a table under twice that.
+        seed: On `Data`, chooses the pilots and the refits.
 
     Returns:
-        `train`, `test`, `bias2`, `variance` and `weight_norm2`, with test = bias2 + variance + noise.
+        `train`, `test`, `bias2`, `variance` and `weight_norm2`, with test = bias2 + variance + noise. On `Data`,
+        `bias2_plus_noise` replaces `bias2`; each has `_se`, `_low` and `_high`; and only `status` "ok" is advice.
 
     >>> import overparam as op
     >>> result = op.theory(op.Linear(), op.Teacher(noise=0.1), samples=100, features=[50, 100, 200])
     >>> result.test.values.round(3).tolist()
     [0.2, inf, 0.7]
     """
+    student = built_in_student(student, source, "theory")
     grid, include = parse_grid(student, source, samples, features, width, ridge, whole=False), parse_include(include)
-    if not isinstance(source, Teacher):
-        raise InputError("`theory` needs a Teacher. For a table, use `measure`.")
+    if isinstance(source, Data):
+        require_meaning(include, (), "in a forecast")
+        return forecast_on_table(student, source, grid, pilot, seed)
+    if pilot is not None:
+        raise InputError("pilot has no meaning on a Teacher, whose theory needs no rows. Leave it out.")
     require_meaning(include, student.groups, f"for {student!r}")
     variables: dict[str, Array] = {}
     for where, problem in problems(student, source, grid):

@@ -1,0 +1,73 @@
+"""Rounds of linear regression on a linear teacher with equal Gaussian inputs, which never form X.
+
+Averaged over β and the noise, its errors depend on X only through the eigenvalues of XᵀX, and those have the law of a
+small bidiagonal matrix with χ-distributed entries (Silverstein, 1985; Dumitriu and Edelman, 2002).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import eigvalsh_tridiagonal
+
+from overparam.experiments.estimates import Estimates
+from overparam.experiments.ridge_experiment import RidgeExperiment
+from overparam.numerics import Array
+from overparam.problem.streams import Stream
+
+
+def wishart_eigenvalues(rng: np.random.Generator, rows: int, columns: int) -> Array:
+    """The non-zero eigenvalues of XᵀX, for X a matrix of standard normal entries."""
+    small, large = sorted((rows, columns))
+    diagonal, beside = rng.chisquare(large - np.arange(small)), rng.chisquare(np.arange(small - 1, 0, -1))
+    values = eigvalsh_tridiagonal(
+        diagonal + np.r_[0, beside], np.sqrt(diagonal[:-1] * beside), lapack_driver="sterf", check_finite=False
+    )
+    # The smallest can drown in rounding at the threshold; the determinant, known exactly, gives it back.
+    if values[0] < 1e-9 * values[-1]:
+        values[0] = np.exp(np.log(diagonal).sum() - np.log(values[1:]).sum())
+    return values
+
+
+@dataclass(frozen=True)
+class WishartExperiment(RidgeExperiment):
+    def _matrices(self, width: float) -> int:
+        """Small matrices are cheap and their errors skewed, so a round takes more of them."""
+        return int(np.clip(512 // min(width, self.sampler.samples), 2, 16))
+
+    def _draws(self) -> Array:
+        return np.ones(len(self), int)
+
+    def _run_once(self, stream: Stream, points: Array) -> Estimates:
+        samples, features, result = self.sampler.samples, self.sampler.features, Estimates()
+        for width in np.unique(self.widths[points]).astype(int):
+            where, rng = np.flatnonzero(self.widths[points] == width), (stream / "spectrum" / int(width)).generator()
+            ridges, rows = np.unique(self.ridges[points[where]], return_inverse=True)
+            values = (
+                np.array([wishart_eigenvalues(rng, samples, width) for _ in range(self._matrices(width))]) / features
+            )
+            inverse = 1 / (values + ridges[:, None, None])
+            kept, lost = values * inverse, ridges[:, None, None] * inverse
+            hidden, spare, unseen = width - values.shape[1], samples - values.shape[1], 1 - width / features
+            # Each pair is for the signal in the columns seen, and for noise. Unseen columns are so much more noise.
+            sums = {
+                "train": (np.vecdot(values, lost**2) / samples, (np.vecdot(lost, lost) + spare) / samples),
+                "test": ((np.vecdot(lost, lost) + hidden) / features, np.vecdot(kept, inverse) / features),
+                "weight_norm2": (np.vecdot(kept, kept), np.vecdot(kept, inverse)),
+            }
+            found = {name: np.mean([seen + unseen * noise, noise], axis=-1).T for name, (seen, noise) in sums.items()}
+            found["test"][:, 0] += unseen
+            # The mean fit is a multiple of β, since no direction is special; distinct matrices estimate its square.
+            missed = (lost.sum(axis=-1) + hidden) / width
+            square = missed.mean(axis=1) ** 2 - missed.var(axis=1, ddof=1) / len(values)
+            found["bias2"] = np.outer(unseen + square * width / features, [1, 0])
+            found["variance"] = found["test"] - found["bias2"]
+            ordered = {name: found[name] for name in ("train", "test", "bias2", "variance", "weight_norm2")}
+            self._gather(result, points, where, Estimates(ordered), rows)
+        return result
+
+    def work(self) -> Array:
+        side = np.minimum(self.widths, self.sampler.samples)
+        return np.array([self._matrices(width) for width in self.widths]) * (600.0 * side**2 + 1e6)
+
+    def numbers_held(self, samples: float | None = None) -> float:
+        return 16.0 * min(samples or self.sampler.samples, self.widths.max()) * (4 + len(np.unique(self.ridges)))

@@ -1,0 +1,17 @@
+"""PyTorch modules as students, their tangent models, and the curvature of their loss."""
+
+from importlib.util import find_spec
+
+from overparam.errors import needs_extra
+
+if not find_spec("torch"):
+    raise ImportError(needs_extra("overparam.networks", "torch"))
+
+from overparam.networks.curvature import curvature
+from overparam.networks.lazy_training import lazy_training
+from overparam.networks.linearized import Linearized
+from overparam.networks.network import Network
+from overparam.networks.perceptron import perceptron
+from overparam.networks.tangent_kernel import tangent_kernel
+
+__all__ = ["Linearized", "Network", "curvature", "lazy_training", "perceptron", "tangent_kernel"]
