@@ -6,7 +6,7 @@ from importlib import import_module
 
 from benchmarks.harness import CASES, report, seconds, watch
 
-for module in ("precision", "theory", "commands"):
+for module in ("precision", "theory", "peers", "scale", "networks", "verbs", "commands"):
     import_module(f"benchmarks.{module}")
 
 if __name__ == "__main__":

@@ -1,6 +1,11 @@
 """The commands, as a user runs them."""
 
-from benchmarks.harness import case, command
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks.harness import case, command, synthetic_table
 
 
 @case
@@ -8,4 +13,24 @@ def commands():
     """wall time and peak memory, start-up included"""
     command("--help", "0.3 s")
     command("curve", "10 s, 1 GB")
-    command("curve diabetes")
+    for words in ("curve diabetes", "spectrum", "report diabetes"):
+        command(words)
+    command("reproduce --quick", "60 s")
+
+
+@case
+def report_sizes():
+    """the report on tables of 13 columns, reading included"""
+    with tempfile.TemporaryDirectory() as folder:
+        for rows in (20_000, 200_000, 1_000_000):
+            X, y = synthetic_table(rows)
+            pd.DataFrame(X).add_prefix("x").assign(y=y).to_csv(
+                path := Path(folder) / "table.csv", index=False, float_format="%.6g"
+            )
+            command(f"report {path} --target y", "60 s" * (rows == 20_000), label=f"report, {rows:,} rows")
+
+
+@case
+def all_figures():
+    """every figure at the papers' size"""
+    command("reproduce", "600 s")

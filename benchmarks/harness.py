@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 
+import numpy as np
 import psutil
 
 CASES = {}
@@ -15,6 +16,16 @@ def case(function):
     """Register a benchmark under its own name."""
     CASES[function.__name__.replace("_", "-")] = function
     return function
+
+
+def synthetic_table(rows, columns=13, outputs=1):
+    """Correlated inputs with unequal scales, and a nonlinear, noisy target."""
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((rows, columns)) @ (np.eye(columns) + 0.2 * rng.standard_normal((columns, columns)))
+    y = np.tanh(X @ rng.standard_normal((columns, outputs)) / np.sqrt(columns)) + 0.3 * rng.standard_normal(
+        (rows, outputs)
+    )
+    return X, y.squeeze()
 
 
 def timed(job, repeats=1):
@@ -36,7 +47,7 @@ def seconds(value):
 
 
 def compare(job, ours, theirs, target=""):
-    report(job, f"{theirs / ours:,.3g}× ({seconds(ours)} / {seconds(theirs)})", target)
+    report(job, f"{float(f'{theirs / ours:.3g}'):,g}× ({seconds(ours)} / {seconds(theirs)})", target)
 
 
 def watch(arguments, **options):

@@ -37,4 +37,16 @@ def time_by_variance(activation, teacher, features, target):
 @case
 def precision():
     """time × variance on the 20 widths of Fig. 3, one thread each, beside the plain loop"""
-    time_by_variance("relu", "linear", 128, "200×, 60×")
+    time_by_variance("relu", "linear", 128, "500×, 150×")
+
+
+@case
+def precision_tanh():
+    """the same for a tanh teacher"""
+    time_by_variance("relu", "tanh", 128, "100×")
+
+
+@case
+def precision_linear():
+    """the same for the linear student, with as many inputs as those widths"""
+    time_by_variance(None, "linear", None, "100×")

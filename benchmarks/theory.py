@@ -45,9 +45,9 @@ def theory():
     points = np.transpose([values[index] for values, index in zip(GRID.values(), chosen, strict=True)]).tolist()
     theirs, errors = timed(lambda: [brentq_point(*point) for point in points], repeats=3)
     np.testing.assert_allclose(np.array(errors)[:, 1], result.test.values[tuple(chosen)], rtol=1e-5)
-    compare("a million points", ours, theirs * 1e6 / len(points), "50×")
+    compare("a million points", ours, theirs * 1e6 / len(points), "100×")
     single, _ = timed(lambda: op.theory(RELU, TEACHER, samples=512, features=128, width=300), repeats=50)
-    report("one point", seconds(single))
+    report("one point", seconds(single), "2 ms")
 
 
 @case

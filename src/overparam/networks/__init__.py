@@ -7,11 +7,11 @@ from overparam.errors import needs_extra
 if not find_spec("torch"):
     raise ImportError(needs_extra("overparam.networks", "torch"))
 
-from overparam.networks.curvature import curvature
-from overparam.networks.lazy_training import lazy_training
+from overparam.networks.kernels import tangent_kernel
 from overparam.networks.linearized import Linearized
 from overparam.networks.network import Network
-from overparam.networks.perceptron import perceptron
-from overparam.networks.tangent_kernel import tangent_kernel
+from overparam.networks.paths import lazy_training
+from overparam.networks.perceptrons import perceptron
+from overparam.networks.responses import curvature
 
 __all__ = ["Linearized", "Network", "curvature", "lazy_training", "perceptron", "tangent_kernel"]

@@ -15,6 +15,11 @@ from overparam.networks.modules import as_rows, trainable
 from overparam.numerics import Array
 
 
+class _AsRows(nn.Module):
+    def forward(self, outputs: Tensor) -> Tensor:
+        return as_rows(outputs)
+
+
 def curvature_product(loss: Loss) -> Callable[[Tensor], Tensor]:
     """The product of the loss's curvature with a vector."""
     if not find_spec("curvlinops"):
@@ -23,7 +28,7 @@ def curvature_product(loss: Loss) -> Callable[[Tensor], Tensor]:
 
     kind = HessianLinearOperator if loss.kind == "hessian" else GGNLinearOperator
     operator = kind(
-        lambda inputs: as_rows(loss.module(inputs)),
+        nn.Sequential(loss.module, _AsRows()),
         nn.MSELoss(reduction="sum"),
         list(trainable(loss.module).values()),
         list(loss.batches()),

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from overparam.networks.kernels import kernel_blocks
 from overparam.networks.modules import Build, ModuleStudent, as_inputs, frozen_copy, seeded
-from overparam.networks.perceptron import perceptron
-from overparam.networks.tangent_kernel import kernel_blocks
+from overparam.networks.perceptrons import perceptron
 from overparam.numerics import Array
 from overparam.numerics.arrays import is_numpy
 from overparam.numerics.columns import Columns

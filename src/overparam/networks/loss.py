@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from torch.func import functional_call, grad, jvp, vjp, vmap
 
 from overparam.errors import InputError, unknown
+from overparam.networks.kernels import jacobians
 from overparam.networks.modules import as_inputs, as_rows, frozen_copy, trainable
-from overparam.networks.tangent_kernel import jacobians
 
 KINDS = ("hessian", "gauss_newton")
 

@@ -8,11 +8,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import parameters_to_vector
 
-from overparam.networks.curvature import responses
 from overparam.networks.loss import Loss
 from overparam.networks.modules import Build, ModuleStudent, as_inputs, as_rows, seeded, trainable
 from overparam.networks.optimiser import Optimiser
-from overparam.networks.perceptron import perceptron
+from overparam.networks.perceptrons import perceptron
+from overparam.networks.responses import responses
 from overparam.numerics.memory import BATCH
 from overparam.problem.streams import Stream
 from overparam.problem.training import Job, Outcome, TrainedStudent

@@ -8,7 +8,7 @@ import numpy as np
 from overparam.numerics import Array
 from overparam.numerics.arrays import on_host
 from overparam.numerics.columns import Columns
-from overparam.numerics.eigenbasis import Solution, stacked_product
+from overparam.numerics.eigenbasis import Eigenbasis, Solution, stacked_product
 from overparam.numerics.intercept import from_contrasts, to_contrasts
 from overparam.numerics.leave_one_out import LeaveOneOut
 from overparam.numerics.ridge import Dual, RidgeSystem
@@ -49,11 +49,15 @@ class Regression:
 
     def fit_best(self, joint: bool) -> Fits:
         """Fit at the ridge of least leave-one-out error: each column's own, or a `joint` one."""
-        ridges = self.leave_one_out(joint).best_ridge()[None]
-        return self._complete(self.system.eigenbasis().solve(self.system.labels, ridges), ridges / self.unit)
+        basis = self.system.rough_eigenbasis
+        ridges = self.leave_one_out(joint, basis).best_ridge()
+        if not self.system.is_tamed_by(ridges.min()) and basis is not self.system.eigenbasis():
+            basis = self.system.eigenbasis()
+            ridges = self.leave_one_out(joint, basis).best_ridge()
+        return self._complete(basis.solve(self.system.labels, ridges[None]), ridges[None] / self.unit)
 
-    def leave_one_out(self, joint: bool) -> LeaveOneOut:
-        return LeaveOneOut(self.system.eigenbasis(), self.system.labels, self.label_means is not None, joint)
+    def leave_one_out(self, joint: bool, basis: Eigenbasis | None = None) -> LeaveOneOut:
+        return LeaveOneOut(basis or self.system.eigenbasis(), self.system.labels, self.label_means is not None, joint)
 
     def _complete(self, solution: Solution, ridges: Array) -> Fits:
         predictions, residuals = self.on_test(solution.coefficients, solution.dual), solution.residuals

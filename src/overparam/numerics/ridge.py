@@ -6,6 +6,7 @@ many, and the SVD of Z itself where the Gram matrix is ill-conditioned. λ = 0 i
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
@@ -28,13 +29,21 @@ class RidgeSystem(ABC):
         self.gram, self.labels, self._by_svd = gram, labels, by_svd
         self._basis: Eigenbasis | None = None
 
+    @cached_property
+    def rough_eigenbasis(self) -> Eigenbasis:
+        """From the Gram matrix, so accurate only for ridges that leave it well conditioned."""
+        return self._basis or self._decompose_gram()
+
     def eigenbasis(self) -> Eigenbasis:
         if self._basis is None:
-            self._basis = self._decompose_gram()
+            self._basis = self.rough_eigenbasis
             values = self._basis.values
             if self._by_svd and (len(values) < len(self.gram) or values[-1] > CONDITION_LIMIT * values[0]):
                 self._basis = self._by_svd()
         return self._basis
+
+    def is_tamed_by(self, ridge: float) -> bool:
+        return self._trace < 1e-2 * CONDITION_LIMIT * ridge
 
     def solve(self, ridges: Array) -> Solution:
         """Fit at each of `ridges`."""

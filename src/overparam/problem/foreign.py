@@ -25,7 +25,12 @@ _GLOBAL_STREAM = threading.Lock()
 
 
 class Foreign(TrainedStudent):
-    """Each fit gets a fresh copy of `estimator`. `params` holds the values to sweep for its own parameters."""
+    """Each fit gets a fresh copy of `estimator`. `params` holds the values to sweep for its own parameters.
+
+    A `random_state` left at None gets a new seed for every fit, so the estimator's own randomness counts as variance.
+    """
+
+    has_random_weights = False
 
     def __init__(self, estimator: Any, params: Mapping[str, Any] | None) -> None:
         super().__init__(intercept=False)
@@ -76,11 +81,14 @@ class Foreign(TrainedStudent):
         }
 
     def train(self, jobs: Sequence[Job]) -> list[Outcome]:
-        return [self._train(job) for job in jobs]
+        try:
+            return [self._train(job) for job in jobs]
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"{self!r} could not be fitted to {len(jobs[0].train.inputs):,} rows: {error}") from error
 
     def _train(self, job: Job) -> Outcome:
         (train, test), labels = self._inputs(job), job.train.labels
-        with _seeded(job.start.integer()):
+        with _seeded(job.own.integer()):
             if self._classifies:
                 model = self._fitted(job, train, labels.argmax(axis=0))
                 return Outcome(_class_scores(model, train, len(labels)), _class_scores(model, test, len(labels)))
@@ -93,7 +101,7 @@ class Foreign(TrainedStudent):
                 for inputs in (train, test)
             )
         if fitted.shape != labels.shape or not np.isfinite(predictions).all():
-            raise InputError(f"{self!r} must predict one finite number for each row and output, but it did not.")
+            raise InputError("it must predict one finite number for each row and output, but did not.")
         return Outcome(fitted, predictions)
 
     def _inputs(self, job: Job) -> tuple[Any, Any]:
@@ -118,11 +126,8 @@ class Foreign(TrainedStudent):
             model.set_params(**{name: clone(value, safe=False) for name, value in job.setting.items()})
         own = model.get_params() if job.setting else dict.fromkeys(self._unseeded)
         if unseeded := [name for name, value in own.items() if name.endswith("random_state") and value is None]:
-            model.set_params(**{name: (job.start / name).integer() for name in unseeded})
-        try:
-            model.fit(inputs.copy(), labels)
-        except (KeyError, TypeError, ValueError) as error:
-            raise InputError(f"{self!r} could not be fitted to {len(labels):,} rows: {error}") from error
+            model.set_params(**{name: (job.own / name).integer() for name in unseeded})
+        model.fit(inputs.copy(), labels)
         return model
 
     @property

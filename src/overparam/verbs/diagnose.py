@@ -54,16 +54,13 @@ def diagnose(
         )
     setting = {"samples": samples} | ({"width": grid["width"].item(), "ridge": ridge} if "width" in grid.axes else {})
     study = _Study(student, data, setting, {"seed": seed, "workers": workers})
-    sizes = sorted(
-        {
-            max(4, samples // 8),
-            max(4, samples // 4),
-            max(4, samples // 2),
-            samples,
-            min(2 * samples, data.splitter.most_samples(1)),
+    sizes = sorted({samples, min(2 * samples, data.splitter.most_samples(1))})
+    try:
+        curves = {
+            "samples": [study.sweep(samples=[size for size in samples // np.array([8, 4, 2]) if size >= 8] + sizes)]
         }
-    )
-    curves = {"samples": [study.sweep(samples=sizes)]}
+    except InputError:  # an estimator may need more rows than the smaller sizes have
+        curves = {"samples": [study.sweep(samples=sizes)]}
     changes = [
         study.change(
             f"training on {sizes[-1]:,} rows" + " (twice as many)" * (sizes[-1] == 2 * samples),

@@ -122,7 +122,7 @@ def _check(forecaster: _Forecaster, points: Array, found: dict[str, Array], seed
     samples, widths, ridges = points[:, chosen]
     shrunk = np.maximum(np.rint(np.minimum(samples, min(_LARGEST_CHECK, forecaster.data.splitter.most_samples(1)))), 2)
     if not isinstance(forecaster.student, Linear):  # a smaller refit keeps its distance from the threshold
-        widths = np.where(2 * widths < shrunk, widths, widths * shrunk / samples).round().clip(1)
+        widths = np.maximum(widths * shrunk / samples, np.minimum(widths, shrunk / 2)).round().clip(1)
         widths[widths > np.maximum(_WIDEST_CHECK, 8 * shrunk)] = np.inf
     expected = forecaster.at(shrunk, widths, ridges)["test"]
     misses = np.array([_miss(forecaster, *check, seed) for check in zip(shrunk, widths, ridges, expected, strict=True)])
@@ -135,7 +135,7 @@ def _miss(forecaster: _Forecaster, samples: float, width: float, ridge: float, e
     if not np.isfinite(expected):
         return np.inf
     columns = min(width, 4 * samples)
-    rounds = int(np.clip(2e10 / (samples * columns * (min(samples, columns) + 100)), 3, 80))
+    rounds = int(np.clip(1e10 / (samples * columns * (min(samples, columns) + 100)), 4, 80))
     options: dict[str, Any] = {"samples": samples, "width": width, "ridge": ridge, "rounds": rounds, "seed": seed}
     refit = measure(forecaster.student, forecaster.data, **options)
     floor = 1e-12 * float(refit.baseline) + 1e-300  # two exact fits agree

@@ -14,9 +14,9 @@ from torch import Tensor, nn
 
 from overparam.errors import InputError, unknown, whole_number
 from overparam.experiments.responses import trace_responses
+from overparam.networks.kernels import kernel_blocks
 from overparam.networks.lanczos import Quadrature, curvature_product
 from overparam.networks.loss import Loss
-from overparam.networks.tangent_kernel import kernel_blocks
 from overparam.numerics import Array
 from overparam.numerics.eigenbasis import EPSILON
 from overparam.numerics.memory import free_numbers, require_room

@@ -8,9 +8,9 @@ import torch
 import xarray as xr
 
 from overparam.errors import InputError, whole_number
+from overparam.networks.kernels import kernel_blocks
 from overparam.networks.modules import as_inputs, as_rows, frozen_copy, trainable
 from overparam.networks.optimiser import Optimiser
-from overparam.networks.tangent_kernel import kernel_blocks
 from overparam.problem.grid import geomspace
 from overparam.problem.streams import Stream
 

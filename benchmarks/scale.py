@@ -1,0 +1,89 @@
+"""More cores, more rounds and larger sizes."""
+
+import tracemalloc
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+import overparam as op
+from benchmarks.harness import case, compare, report, seconds, synthetic_table, timed
+
+RELU, TEACHER = op.RandomFeatures("relu"), op.Teacher()
+FIGURE = {"samples": 512, "features": 128, "width": op.geomspace(64, 4096, 20), "ridge": 1e-6}
+
+
+@case
+def workers():
+    """two processes beside one, once they have started"""
+    from sklearn.ensemble import RandomForestRegressor
+
+    data = op.Data(*synthetic_table(5000))
+    jobs = {
+        "Fig. 3": (lambda **options: op.measure(RELU, TEACHER, **FIGURE, **options), 20, "1.8×"),
+        "a random forest": (lambda **options: op.measure(RandomForestRegressor(30), data, **options), 20, "1.7×"),
+    }
+    for name, (job, rounds, target) in jobs.items():
+        job(rounds=4, workers=2)
+        one, two = (timed(lambda n=n, job=job, r=rounds: job(rounds=r, workers=n))[0] for n in (1, 2))
+        compare(name, two, one, target)
+
+
+@case
+def arithmetic():
+    """the engine's rate on one thread, as a share of this machine's matrix multiplication"""
+    matrix = np.random.default_rng(0).standard_normal((1500, 1500))
+    with threadpool_limits(1):
+        rate = 2 * 1500**3 / timed(lambda: matrix @ matrix, repeats=3)[0]
+        report("matrix multiplication", f"{rate / 1e9:.0f} GFLOP/s")
+        for samples, features, width in ((512, 128, 4096), (2048, 512, 8192)):
+            elapsed, _ = timed(
+                lambda m=samples, f=features, w=width: op.measure(
+                    RELU, TEACHER, samples=m, features=f, width=w, rounds=2, workers=1
+                ),
+                2,
+            )
+            tests = columns = 256  # features, Gram matrix, cross kernel, factor, solves and predictions, for 4 fits
+            each = samples * (
+                width * (2 * features + samples + 2 * tests) + samples**2 / 3 + 2 * columns * (samples + tests)
+            )
+            report(
+                f"samples {samples:,}, width {width:,}",
+                f"{(4 * each + 4 * tests * features * width) / elapsed / rate:.0%}",
+            )
+
+
+@case
+def memory_by_rounds():
+    """peak traced memory at 100 and at 3,000 rounds"""
+    peaks = []
+    for rounds in (2, 100, 3000):
+        tracemalloc.start()
+        op.measure(RELU, TEACHER, samples=16, features=4, width=64, rounds=rounds, workers=1)
+        peaks.append(tracemalloc.get_traced_memory()[1] / 1e6)
+        tracemalloc.stop()
+    report("a small problem", f"{peaks[1]:.2f} MB, {peaks[2]:.2f} MB")
+
+
+@case
+def ten_times_the_size():
+    """5,120 samples, 1,280 inputs and width 40,960, on all cores; the target is 8 GB"""
+    elapsed, _ = timed(
+        lambda: op.measure(RELU, TEACHER, samples=5120, features=1280, width=40_960, ridge=1e-6, rounds=2)
+    )
+    report("two rounds", seconds(elapsed))
+
+
+@case
+def gpu():
+    """a round at 4,096 samples on a GPU, beside all of this machine's cores"""
+    import torch
+
+    if not torch.cuda.is_available():
+        report("there is no GPU here", "not measured")
+        return
+    sizes = {"samples": 4096, "features": 1024, "width": op.geomspace(512, 32_768, 8), "ridge": 1e-6}
+    op.measure(RELU, TEACHER, **sizes, rounds=2, device="cuda")
+    ours, theirs = (
+        timed(lambda d=device: op.measure(RELU, TEACHER, **sizes, rounds=16, device=d))[0] for device in ("cuda", "cpu")
+    )
+    compare("16 rounds of 8 widths", ours, theirs, "20× on 16 cores")
