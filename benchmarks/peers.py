@@ -11,14 +11,14 @@ RIDGES = np.geomspace(1e-4, 100, 20)
 
 @case
 def mlxtend():
-    """a sweep of 12 widths × 20 ridges, beside bias_variance_decomp on a pipeline, for as many fits, on one thread"""
+    """a sweep of 12 widths × 20 ridges, beside bias_variance_decomp on a pipeline, for as many fits"""
     from mlxtend.evaluate import bias_variance_decomp
     from sklearn.linear_model import Ridge
     from sklearn.pipeline import make_pipeline
 
     from overparam.estimators import RandomFeaturesTransformer
 
-    data, widths, rounds = op.Data(*synthetic_table(20_000)), op.geomspace(64, 4096, 12), 3
+    data, widths, rounds = op.Data(*synthetic_table(20_000)), op.geomspace(64, 4096, 12), 4
     X, y = data.matrix, data.labels[:, 0]
 
     def one_ridge():  # each ridge costs them the same, so one is timed; our round is 4 fits, tested on 2,048 rows
@@ -26,11 +26,13 @@ def mlxtend():
             model = make_pipeline(RandomFeaturesTransformer(width, random_state=0), Ridge(0.1))
             bias_variance_decomp(model, X[:512], y[:512], X[-2048:], y[-2048:], loss="mse", num_rounds=4 * rounds)
 
+    def ours(workers):
+        return op.measure(op.RandomFeatures(), data, width=widths, ridge=RIDGES, rounds=rounds, workers=workers)
+
+    ours(2)
+    compare("3,840 fits to 512 rows, on all cores", timed(lambda: ours(2))[0], len(RIDGES) * timed(one_ridge)[0], "50×")
     with threadpool_limits(1):
-        ours, _ = timed(
-            lambda: op.measure(op.RandomFeatures(), data, width=widths, ridge=RIDGES, rounds=rounds, workers=1)
-        )
-        compare("2,880 fits to 512 rows", ours, len(RIDGES) * timed(one_ridge)[0], "50×")
+        compare("the same on one thread", timed(lambda: ours(1))[0], len(RIDGES) * timed(one_ridge)[0])
 
 
 @case
@@ -43,7 +45,7 @@ def ridge_paths():
 
     from overparam.estimators import RandomFeaturesRegressor, RandomFeaturesTransformer
 
-    for rows, width, outputs in ((500, 4000, 1), (2000, 4000, 1), (10_000, 1000, 1), (1000, 2000, 50)):
+    for rows, width, outputs in ((500, 4000, 1), (2000, 4000, 1), (5000, 500, 1), (1000, 2000, 50)):
         X, y = synthetic_table(rows, 30, outputs)
         ours, _ = timed(lambda w=width, X=X, y=y: RandomFeaturesRegressor(w, random_state=0).fit(X, y), repeats=3)
         peers = {

@@ -33,7 +33,11 @@ def as_columns(Z):
 
 @pytest.mark.parametrize("kind", ["relu", "smooth", "graded", "low rank", "repeated rows"])
 @pytest.mark.parametrize("intercept", [False, True])
-@pytest.mark.parametrize("ridges", [[0.0], [1e-12], [1e-6, 1.0, 1e12], [0, *np.geomspace(1e-10, 1e4, 15)]], ids=len)
+@pytest.mark.parametrize(
+    "ridges",
+    [[0.0], [1e-12], [1e-6, 1.0, 1e12], list(np.geomspace(1e-3, 1e3, 7)), [0, *np.geomspace(1e-10, 1e4, 15)]],
+    ids=len,
+)
 @pytest.mark.parametrize(("outputs", "batch"), [(1, 2**23), (40, 2**23), (40, 100)])
 def test_every_route_equals_a_plain_svd(kind, intercept, ridges, outputs, batch, monkeypatch):
     monkeypatch.setattr(columns, "BATCH", batch)

@@ -44,7 +44,7 @@ class Law:
         density = np.zeros(len(x))
         if len(inside):
             order = inside[np.argsort(x[inside])]
-            freedom = self.problem.freedom(1 / self._roots(x[order]))[0]
+            freedom = self.problem.freedom(self._roots(x[order]))[0]
             density[order] = np.abs(freedom.imag) / (np.pi * x[order] * self.problem.parameters)
         return density
 
@@ -64,7 +64,7 @@ def _newton(problem: Problem, z: Array, ridge: Array, steps: int) -> tuple[Array
     samples, width = problem.samples, problem.width
     with np.errstate(all="ignore"):
         for _ in range(steps):
-            freedom, growth = problem.freedom(1 / z)
+            freedom, growth = problem.freedom(z)
             chi, r = 1 - freedom / samples, 1 - freedom / width
             miss = samples * z * chi * r - ridge
             step = miss / (samples * chi * r + growth * (r + chi * samples / width))

@@ -62,8 +62,7 @@ def lowest_edge(ridgeless: State) -> dict[str, Array]:
 
 def critical_values(problem: Problem) -> Array:
     """Every positive value of −λ at a real critical point, rising, for a problem of one point."""
-    assert isinstance(problem.modes, KnownModes)
-    poles = np.r_[-problem.modes.distinct_eigenvalues[::-1], 0.0]  # of D, in z = 1/T
+    poles = np.r_[-problem.distinct_eigenvalues[0][::-1], 0.0]  # of D, in z = 1/T
     reach = 40.0 if len(poles) < 8 else 12.0
     s = np.linspace(-reach, reach, int(np.clip(4000 / len(poles), 30, 3000)))
     scale = problem.tail / problem.samples - poles[0] + 1 / problem.samples
@@ -76,7 +75,7 @@ def critical_values(problem: Problem) -> Array:
     def at(z: Array) -> tuple[Array, Array]:
         """−λ, and a quantity with the sign of its slope in z."""
         with np.errstate(all="ignore"):
-            freedom, growth = problem.freedom(1 / z)
+            freedom, growth = problem.freedom(z)
             chi, r = 1 - freedom / problem.samples, 1 - freedom / problem.width
             return -problem.samples * z * chi * r, chi * r + growth * (r / problem.samples + chi / problem.width)
 

@@ -76,8 +76,8 @@ class KnownModes(Modes):
 
     @property
     @abstractmethod
-    def distinct_eigenvalues(self) -> Array:
-        """Those of a single point, rising."""
+    def distinct_eigenvalues(self) -> tuple[Array, Array]:
+        """Those of a single point, rising, and how many modes have each."""
 
     @abstractmethod
     def bends(self, T: Array, shares: Shares) -> tuple[Array, Array]:
@@ -108,8 +108,8 @@ class EqualModes(KnownModes):
         return self.mean_eigenvalue
 
     @property
-    def distinct_eigenvalues(self) -> Array:
-        return np.array([self.mean_eigenvalue] if self.count else [])
+    def distinct_eigenvalues(self) -> tuple[Array, Array]:
+        return np.array([self.mean_eigenvalue][: bool(self.count)]), np.array([self.count][: bool(self.count)])
 
     def bends(self, T: Array, shares: Shares) -> tuple[Array, Array]:
         return shares.learned**2, shares.learned * shares.changing
@@ -173,8 +173,9 @@ class LeadingModes(KnownModes):
         return np.minimum.accumulate(self.spectrum.eigenvalues)[np.ceil(self.count).astype(int) - 1]
 
     @property
-    def distinct_eigenvalues(self) -> Array:
-        return np.unique(self.spectrum.eigenvalues[self._seen > 0])
+    def distinct_eigenvalues(self) -> tuple[Array, Array]:
+        values, kind = np.unique(self.spectrum.eigenvalues[self._seen > 0], return_inverse=True)
+        return values, np.bincount(kind, self._seen[self._seen > 0])
 
     def bends(self, T: Array, shares: Shares) -> tuple[Array, Array]:
         each = self._by_mode(T)
@@ -211,10 +212,16 @@ class Problem(PerPoint):
     is_projection: bool
     tangent: Tangent | None = None
 
-    def freedom(self, T: Array) -> tuple[Array, Array]:
-        """D and D°, for real or complex T."""
-        shares, tail = self.modes.shares(T), T * self.tail
-        return self.modes.count * shares.learned + tail, self.modes.count * shares.changing + tail
+    @cached_property
+    def distinct_eigenvalues(self) -> tuple[Array, Array]:
+        assert isinstance(self.modes, KnownModes)
+        return self.modes.distinct_eigenvalues
+
+    def freedom(self, z: Array) -> tuple[Array, Array]:
+        """D and D° for a problem of one point, at real or complex z = 1/T."""
+        values, counts = self.distinct_eigenvalues
+        inverses, tail = 1 / (z[:, None] + values), self.tail / z
+        return inverses @ (counts * values) + tail, z * (inverses**2 @ (counts * values)) + tail
 
     @property
     def unlearnable(self) -> Any:

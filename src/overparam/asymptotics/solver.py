@@ -7,6 +7,7 @@ concave and rising, so Newton's method climbs to the root from any point below i
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from overparam.asymptotics.modes import PerPoint, Problem, Shares
 from overparam.errors import ConvergenceError
 from overparam.numerics import Array
 
-_TOLERANCE = 1e-13
+_TOLERANCE = 1e-7  # for a step, in proportion; the error left after it is the square of this
 _MOST_STEPS = 1000  # far from the root a step may only double T, and 2¹⁰⁰⁰ spans the floating-point numbers
 
 
@@ -44,15 +45,23 @@ class _Equation(PerPoint):
         load, excess = problem.ridge / problem.samples, (problem.modes.count - limit) / limit
         return cls(problem, limit, limit / larger, (larger - limit) / larger, load, excess, problem.tail / limit)
 
+    @cached_property
+    def _constants(self) -> tuple[Any, Any]:
+        return self.gap**2 + 1e-300, 4 * self.ratio
+
     def unused(self, T: Array) -> tuple[Array, Array]:
         """s and T·ds/dT."""
-        product = self.load * T
-        root = np.sqrt(self.gap**2 + 4 * self.ratio * product) + 1e-300
-        return 2 * product / (self.gap + root), product / root
+        product, (floor, factor) = self.load * T, self._constants
+        root = factor * product
+        root += floor
+        np.sqrt(root, out=root)
+        share = product / (self.gap + root)
+        share *= 2
+        return share, np.divide(product, root, out=root)
 
     def start(self) -> Array:
         """A point below the root. Equal eigenvalues overstate D, and a tangent overstates s."""
-        T = self._with_linear_share(0.0, self.load)
+        T = np.atleast_1d(self._with_linear_share(0.0, self.load))
         share, slope = self.unused(T)
         return self._with_linear_share(share - slope, slope / T)
 
@@ -64,21 +73,25 @@ class _Equation(PerPoint):
         with np.errstate(divide="ignore"):
             return np.where(linear >= 0, 2 * target / both, both / (2 * rate * eigenvalue))
 
-    def climb(self, T: Array, steps: int = _MOST_STEPS) -> Root:
-        modes = self.problem.modes
+    def climb(self, T: Array, steps: int = _MOST_STEPS) -> Array:
+        """Newton's method. Points that lag behind the rest go on alone."""
+        modes, modes_by_limit = self.problem.modes, 1 + self.excess
         for left in reversed(range(steps)):
             shares, (share, slope), tail = modes.shares(T), self.unused(T), self.tail * T
-            # D/n − 1, in a form that loses no digits whether the modes are hardly learned or all but used up.
-            shortfall = shares.unlearned - self.excess * shares.learned - tail - share
-            step = shortfall / ((1 + self.excess) * shares.changing + tail + slope)
-            moving = ~((step <= _TOLERANCE) & (step > -1e-10))  # a small step down is rounding error
-            if not (count := np.count_nonzero(moving)):
-                other = self.gap + self.ratio * share
-                narrow = self.problem.width < self.problem.samples
-                return Root(T, shares, np.where(narrow, other, share), np.where(narrow, share, other))
+            # 1 − D/n − s, in a form that loses no digits whether the modes are hardly learned or all but used up.
+            step = shares.unlearned - self.excess * shares.learned
+            step -= np.add(share, tail, out=share)
+            slope += tail
+            slope += modes_by_limit * shares.changing
+            step /= slope
             T = T + T * step
-            if count < len(T) // 8:
-                T[moving] = self[moving].climb(T[moving], left).T
+            moving = ~(np.abs(step, out=step) < _TOLERANCE)
+            if not (count := np.count_nonzero(moving)):
+                return T
+            if count < len(T) // 4:
+                lagging = np.flatnonzero(moving)
+                T[lagging] = self[lagging].climb(T[lagging], left)
+                return T
         raise ConvergenceError("The theory's equation did not converge at these sizes.")
 
 
@@ -91,4 +104,7 @@ def is_saturated(problem: Problem) -> Array:
 def solve(problem: Problem, points: int) -> Root:
     """The root at each of `points` points, none of them saturated."""
     equation = _Equation.of(problem)
-    return equation.climb(np.broadcast_to(equation.start(), points))
+    T = equation.climb(np.broadcast_to(equation.start(), points))
+    share = equation.unused(T)[0]
+    other, narrow = equation.gap + equation.ratio * share, problem.width < problem.samples
+    return Root(T, problem.modes.shares(T), np.where(narrow, other, share), np.where(narrow, share, other))

@@ -57,6 +57,8 @@ def _problem(
 def _input_modes(teacher: Teacher, features: Any, seen: Any) -> Modes:
     """One mode for each of the first `seen` input columns."""
     power = teacher.function.linear_power
+    if teacher.is_uniform and seen is features:
+        return EqualModes(features, 1 / features, power, 0.0)
     if teacher.is_uniform:
         return EqualModes(seen, 1 / features, power * seen / features, power * (features - seen) / features)
     variances, coefficients = teacher.columns(features)

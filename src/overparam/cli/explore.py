@@ -14,7 +14,7 @@ def run_explore(browser: bool, port: int) -> None:
 
         pyplot.switch_backend("webagg")
         WebAggApplication.initialize(port=port, address="127.0.0.1")
-        print(f"The page is at http://127.0.0.1:{WebAggApplication.port}", flush=True)
+        print(f"The page is at http://127.0.0.1:{WebAggApplication.port}", flush=True)  # type: ignore[attr-defined]
     explorer = Explorer()
     pyplot.show()
     pyplot.close(explorer.figure)

@@ -19,8 +19,8 @@ from overparam.numerics import Array
 FORMAT_VERSION = 1
 _APPLICATION = 0x4F565052  # marks the file as ours
 
-Key = tuple[int, str, int]
-"""An experiment's number, the phase, and a round's number."""
+Rounds = list[tuple[int, Array]]
+"""Each round's number, and its points."""
 
 
 class Checkpoint:
@@ -71,17 +71,26 @@ class Checkpoint:
     def close(self) -> None:
         self._database.close()
 
-    def missing(self, key: Key, points: Array) -> Array:
-        """Those of `points` that have not had this round."""
-        rows = self._database.execute("SELECT points FROM rounds WHERE (experiment, phase, number) = (?, ?, ?)", key)
-        return np.setdiff1d(points, np.frombuffer(b"".join(row[0] for row in rows), "<i8"))
+    def _stored(self, columns: str, *key: int | str) -> sqlite3.Cursor:
+        query = f"SELECT {columns} FROM rounds WHERE (experiment, phase, number) = (?, ?, ?) ORDER BY rowid"
+        return self._database.execute(query, key)
 
-    def save(self, finished: Sequence[tuple[Key, Array, Estimates]]) -> None:
+    def missing(self, experiment: int, phase: str, rounds: Rounds) -> Rounds:
+        """What is left of `rounds` without the points that have had them."""
+        left = []
+        for number, points in rounds:
+            done = b"".join(row[0] for row in self._stored("points", experiment, phase, number))
+            left.append((number, np.setdiff1d(points, np.frombuffer(done, "<i8"))))
+        return [(number, points) for number, points in left if len(points)]
+
+    def save(self, experiment: int, phase: str, rounds: Rounds, found: Sequence[Estimates]) -> None:
         rows = []
-        for key, points, estimates in finished:
+        for (number, points), estimates in zip(rounds, found, strict=True):
             layout = {"values": list(estimates.values), "shares": list(estimates.shares)}
             numbers = np.column_stack([*estimates.values.values(), *estimates.shares.values()]).astype("<f8")
-            rows.append((*key, points.astype("<i8").tobytes(), json.dumps(layout), numbers.tobytes()))
+            rows.append(
+                (experiment, phase, number, points.astype("<i8").tobytes(), json.dumps(layout), numbers.tobytes())
+            )
         try:
             with self._transaction():
                 self._database.executemany("INSERT INTO rounds VALUES (?, ?, ?, ?, ?, ?)", rows)
@@ -91,12 +100,9 @@ class Checkpoint:
                 "and repeat the call."
             ) from error
 
-    def load(self, key: Key, points: Array) -> Estimates:
-        query = (
-            "SELECT points, layout, numbers FROM rounds WHERE (experiment, phase, number) = (?, ?, ?) ORDER BY rowid"
-        )
+    def load(self, experiment: int, phase: str, number: int, points: Array) -> Estimates:
         estimates = Estimates()
-        for stored, layout_text, content in self._database.execute(query, key):
+        for stored, layout_text, content in self._stored("points, layout, numbers", experiment, phase, number):
             own, layout = np.frombuffer(stored, "<i8"), json.loads(layout_text)
             _, where, rows = np.intersect1d(points, own, return_indices=True)
             values, shares = np.hsplit(

@@ -10,7 +10,6 @@ from overparam.numerics.columns import Columns
 from overparam.numerics.memory import BATCH
 from overparam.numerics.path import WidthPath
 from overparam.numerics.regression import Fits, Regression, kernel_regression
-from overparam.numerics.ridge import FEW_RIDGES
 from overparam.problem import BEST
 from overparam.problem.feature_maps import FeatureMap
 from overparam.problem.training import Sample
@@ -33,9 +32,8 @@ def fit_round(
         if ridges[0] == BEST:
             yield width, ridges[:1], [regression.fit_best(joint) for regression in regressions], regressions
             ridges = ridges[1:]
-        if len(ridges) > FEW_RIDGES:
-            for regression in regressions:
-                regression.system.eigenbasis()
+        for regression in regressions:
+            regression.system.expect(len(ridges))
         for start in range(0, len(ridges), step):
             batch = ridges[start : start + step]
             yield width, batch, [regression.fit(batch) for regression in regressions], regressions

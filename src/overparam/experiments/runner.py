@@ -3,21 +3,24 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from overparam.experiments.checkpoint import Checkpoint
+from overparam.experiments.estimates import Estimates
 from overparam.experiments.experiment import Experiment
 from overparam.experiments.progress import progress_bar
 from overparam.experiments.stopping import PILOT_ROUNDS, Stopping
 from overparam.experiments.tally import Tally
-from overparam.experiments.workers import Workers
+from overparam.experiments.workers import Task, Workers
 from overparam.numerics import Array
 from overparam.numerics.memory import free_numbers, require_room
 from overparam.problem.streams import Stream
 
 _TASK_WORK = 2e9  # operations: enough to dwarf the cost of sending a task
+_WINDOW = 2048  # batches planned at a time
 _PARALLEL_WORK = 3e10  # operations: enough to pay for starting processes
 
 
@@ -63,36 +66,29 @@ class Runner:
         )
         self._work += total
         batches = (batch for i, span in enumerate(zip(starts, plans, strict=True)) for batch in self._batches(i, *span))
-
-        def left_to_run(batch: _Batch) -> list[tuple[int, Array]]:
-            if checkpoint is None:
-                return batch.rounds
-            left = (
-                (number, checkpoint.missing((batch.experiment, phase, number), points))
-                for number, points in batch.rounds
-            )
-            return [(number, points) for number, points in left if len(points)]
-
-        # A list, since joblib draws tasks from a thread of its own, where SQLite may not be used.
-        planned = [(batch, left_to_run(batch)) for batch in batches]
-        tasks = (
-            (batch.experiment, [(self._stream / phase / number, points) for number, points in left])
-            for batch, left in planned
-            if left
-        )
-        results = self._pool.run(tasks, self._choose_workers()) if any(left for _, left in planned) else iter(())
         with progress_bar("Measuring" if phase == "round" else "Pilot", total, self._began) as advance:
-            for batch, left in planned:
-                estimates = next(results) if left else []
-                if checkpoint is not None:
-                    keys = [(batch.experiment, phase, number) for number, _ in left]
-                    checkpoint.save(list(zip(keys, (points for _, points in left), estimates, strict=True)))
-                    estimates = [
-                        checkpoint.load((batch.experiment, phase, number), points) for number, points in batch.rounds
-                    ]
-                for (_, points), found in zip(batch.rounds, estimates, strict=True):
-                    tallies[batch.experiment].add(points, found)
-                advance(batch.work)
+            while window := list(islice(batches, _WINDOW)):
+                for batch, estimates in zip(window, self._estimates(window, phase, checkpoint), strict=True):
+                    for (_, points), found in zip(batch.rounds, estimates, strict=True):
+                        tallies[batch.experiment].add(points, found)
+                    advance(batch.work)
+
+    def _estimates(self, batches: list[_Batch], phase: str, checkpoint: Checkpoint | None) -> Iterator[list[Estimates]]:
+        """Each batch's estimates. Only what the checkpoint lacks is run."""
+
+        def task(batch: _Batch, rounds: list[tuple[int, Array]]) -> Task:
+            return batch.experiment, [(self._stream / phase / number, points) for number, points in rounds]
+
+        if checkpoint is None:
+            yield from self._pool.run((task(batch, batch.rounds) for batch in batches), self._choose_workers())
+            return
+        left = [checkpoint.missing(batch.experiment, phase, batch.rounds) for batch in batches]
+        tasks = [task(batch, rounds) for batch, rounds in zip(batches, left, strict=True) if rounds]
+        results = self._pool.run(tasks, self._choose_workers() if tasks else 1)
+        for batch, rounds in zip(batches, left, strict=True):
+            if rounds:
+                checkpoint.save(batch.experiment, phase, rounds, next(results))
+            yield [checkpoint.load(batch.experiment, phase, *one) for one in batch.rounds]
         next(results, None)  # lets the pool finish
 
     def _batches(self, index: int, start: Array, plan: Array) -> Iterator[_Batch]:

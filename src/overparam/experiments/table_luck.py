@@ -21,7 +21,8 @@ def assign_blocks(groups: Array) -> Array:
 def block_shares(values: Array, blocks: Array) -> Array:
     """How far each block's rows pull the mean of `values` (ridges, rows), as (ridges, blocks)."""
     deviations = (values - values.mean(axis=1, keepdims=True)) / values.shape[1]
-    return np.array([np.bincount(blocks, row, BLOCKS) for row in deviations])
+    places = blocks + BLOCKS * np.arange(len(values))[:, None]
+    return np.bincount(places.ravel(), deviations.ravel(), BLOCKS * len(values)).reshape(-1, BLOCKS)
 
 
 def table_variances(means: Mapping[str, Array], shares: Mapping[str, Array], groups: int) -> dict[str, Array]:

@@ -71,6 +71,10 @@ class Quadrature:
 
         return cls(*rule(len(diagonal)), cls(*rule(len(diagonal) if exhausted else max(1, len(diagonal) // 2))))
 
+    def __sub__(self, other: "Quadrature") -> "Quadrature":
+        coarse = self.coarse - other.coarse if self.coarse and other.coarse else None
+        return Quadrature(np.r_[self.nodes, other.nodes], np.r_[self.weights, -other.weights], coarse)
+
     def inverse(self, ridge: float) -> float:
         """vᵀ(H + ridge)⁻¹v, with the pseudo-inverse at ridge 0."""
         shifted = self.nodes + ridge

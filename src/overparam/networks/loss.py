@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import torch
@@ -100,9 +100,18 @@ class Loss:
         total = self.labels.new_zeros((len(cotangents), self.count))
         with torch.no_grad():
             for (inputs, _), part in zip(self.batches(), cotangents.split(1024, dim=1), strict=True):
-                apply = vjp(lambda weights, inputs=inputs: self._outputs(weights, inputs), self._weights)[1]
+                apply = vjp(partial(self._outputs, inputs=inputs), self._weights)[1]
                 total += torch.stack([apply(one)[0] for one in part])
         return total
+
+    def push_forward(self, direction: Tensor) -> Tensor:
+        """Jv, as (rows, outputs)."""
+        with torch.no_grad():
+            parts = [
+                jvp(partial(self._outputs, inputs=inputs), (self._weights,), (direction,))[1]
+                for inputs, _ in self.batches()
+            ]
+        return torch.cat(parts)
 
     def linear_part(self, rows: Any, directions: Tensor) -> Tensor:
         """How the mean slope along each of `directions`, over `rows`, moves with the weights: (directions, parameters).

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import torch
 import xarray as xr
-from torch import Tensor, nn
+from torch import nn
 
 from overparam.errors import InputError, unknown, whole_number
 from overparam.experiments.responses import trace_responses
 from overparam.networks.kernels import kernel_blocks
-from overparam.networks.lanczos import Quadrature, curvature_product
 from overparam.networks.loss import Loss
+from overparam.networks.matrix_free import estimate_responses
 from overparam.numerics import Array
 from overparam.numerics.eigenbasis import EPSILON
 from overparam.numerics.memory import free_numbers, require_room
@@ -95,16 +95,19 @@ def responses(
     dual = loss.kind == "gauss_newton" and loss.labels.numel() < loss.count
     side = loss.labels.numel() if dual else loss.count
     if method == "matrix_free" or (method == "auto" and (side > LARGEST_EXACT or 6 * side**2 > free_numbers())):
-        return _matrix_free(loss, ridge, fresh, stream, probes, steps)
+        found, converged = estimate_responses(loss, ridge, fresh, stream, probes, steps)
+        nodes = found["eigenvalues"]
+        found |= _summary(nodes, nodes[np.abs(nodes) > 1e-10 * np.abs(nodes).max()], found["trace"])
+        return found, "not_a_minimum" if _is_saddle(nodes, ridge) else "ok" if converged else "capped"
     require_room(6.0 * side**2, f"The exact curvature, of {side:,} × {side:,},", "Use method='matrix_free'.")
     matrix = kernel_blocks(loss.module, loss.inputs, loss.inputs).reshape(side, side) if dual else loss.gauss_newton()
     values, vectors = torch.linalg.eigh(matrix if loss.kind == "gauss_newton" else loss.hessian())
     nonzero = values.abs() > EPSILON * side * values.abs().max()
     kept = (values * nonzero)[nonzero].cpu().numpy()
-    found: dict[str, Any] = trace_responses(kept, np.array(ridge), loss.labels.numel(), loss.labels.numel(), loss.count)
+    found = trace_responses(kept, np.array(ridge), loss.labels.numel(), loss.labels.numel(), loss.count)
     inverses = torch.where(nonzero | (ridge > 0), 1 / (values * nonzero + ridge), 0)
     if loss.kind == "hessian":
-        found["chi"] = 1 - ((vectors * (matrix @ vectors)).sum(dim=0) @ inverses).item() / loss.labels.numel()
+        found["chi"] = 1 - ((vectors * (matrix @ vectors)).sum(dim=0) @ inverses).cpu().numpy() / loss.labels.numel()
     if fresh is not None:
         solve = (vectors * (inverses * nonzero if dual else inverses)) @ vectors.T
         moves = loss.pull_back((loss.inputs.T @ solve if dual else loss.inputs.T)[..., None])
@@ -121,57 +124,3 @@ def _summary(eigenvalues: Array, nonzero: Array, trace: float) -> dict[str, Any]
 
 def _is_saddle(values: Array, ridge: float) -> bool:
     return bool(values.min(initial=0) + ridge < -1e-8 * np.abs(values).max(initial=0))
-
-
-def _matrix_free(loss: Loss, ridge: float, fresh: Array | None, stream: Stream, probes: int, steps: int) -> Found:
-    product, labels = curvature_product(loss), loss.labels.numel()
-
-    def signs(role: str, probe: int, *shape: int) -> Tensor:
-        return torch.tensor(np.sign((stream / role / probe).normal(*shape))).to(loss.labels)
-
-    def rule(vector: Tensor) -> Quadrature:
-        return Quadrature.of(product, vector, steps)
-
-    spectra = [rule(signs("weights", i, loss.count)) for i in range(probes)]
-    # Each quantity is offset + factor × Σ ±vᵀ(H + λ)⁻¹v, over one list of rules for each probe.
-    forms = {
-        "nu": (0.0, 1 / loss.count, [[(1, one)] for one in spectra]),
-        "chi": (
-            1.0,
-            -1 / labels,
-            [[(1, rule(loss.pull_back(signs("labels", i, 1, *loss.labels.shape))[0]))] for i in range(probes)],
-        ),
-    }
-    if fresh is not None:
-        pairs = []
-        for direction in (signs("inputs", i, loss.inputs.shape[1]) for i in range(probes)):
-            left, right = (
-                loss.linear_part(fresh, direction[None])[0],
-                loss.pull_back((loss.inputs @ direction)[None, :, None])[0],
-            )
-            balance = (right.norm() / left.norm()) ** 0.5
-            pairs.append([(sign, rule(left * balance + sign * right / balance)) for sign in (1, -1)])
-        forms["kappa"] = (1.0, -1 / (4 * loss.inputs.shape[1]), pairs)
-
-    nodes, shares = (np.concatenate([getattr(one, part) for one in spectra]) for part in ("nodes", "weights"))
-    order, traces = np.argsort(nodes), [one.weights @ one.nodes for one in spectra]
-    found = _summary(nodes[order], nodes[np.abs(nodes) > 1e-10 * np.abs(nodes).max()], float(np.mean(traces)))
-    found |= {"share": shares[order] / shares.sum(), "trace_se": np.std(traces, ddof=1) / np.sqrt(probes)}
-    converged = True
-    for name, (offset, factor, rules) in forms.items():
-        fine, coarse = (
-            offset
-            + factor
-            * np.array(
-                [
-                    sum(sign * (one.coarse or one if half else one).inverse(ridge) for sign, one in terms)
-                    for terms in rules
-                ]
-            )
-            for half in (False, True)
-        )
-        scatter, drift = fine.std(ddof=1) / np.sqrt(probes), abs(fine.mean() - coarse.mean())
-        found |= {name: fine.mean(), f"{name}_se": np.hypot(scatter, drift)}
-        converged &= drift <= scatter + 0.02 * abs(fine.mean())
-    found["nu_minus1"] = max(0, 1 - labels / loss.count) * (loss.kind == "gauss_newton")
-    return found, "not_a_minimum" if _is_saddle(nodes, ridge) else "ok" if converged else "capped"

@@ -52,3 +52,23 @@ def svd(matrix: Array) -> tuple[Array, Array, Array]:
         return namespace(matrix).linalg.svd(matrix, full_matrices=False)
     except np.linalg.LinAlgError:  # divide and conquer fails on rare matrices; QR iteration is slower
         return scipy.linalg.svd(matrix, full_matrices=False, lapack_driver="gesvd")
+
+
+class Tridiagonal:
+    """gram = Q·T·Qᵀ with T tridiagonal, in which basis any number of ridges cost next to nothing. NumPy only."""
+
+    def __init__(self, gram: Array) -> None:
+        packed, self._diagonal, self._beside, self._factors, _ = lapack.dsytrd(gram, lower=True, lwork=64 * len(gram))
+        self._reflectors = np.asfortranarray(packed[1:, :-1])
+
+    def rotate(self, rows: Array, back: bool) -> Array:
+        """rows·Q, or rows·Qᵀ to go `back`."""
+        rest = lapack.dormqr(
+            "L", "N" if back else "T", self._reflectors, self._factors, rows[:, 1:].T, 64 * len(rows) + 4160
+        )
+        return np.hstack([rows[:, :1], rest[0].T])
+
+    def factorise(self, ridge: float) -> Callable[[Array], Array] | None:
+        """As `cholesky`, in the rotated basis."""
+        diagonal, beside, failed = lapack.dpttrf(self._diagonal + ridge, self._beside)
+        return None if failed else lambda rows: lapack.dpttrs(diagonal, beside, rows.T)[0].T

@@ -1,7 +1,8 @@
 """The one ridge solver: minimise ‖y − Zw‖² + λ‖w‖², for many columns y and many λ.
 
-It takes the cheapest route that is accurate: Cholesky factors for a few ridges, one eigendecomposition for
-many, and the SVD of Z itself where the Gram matrix is ill-conditioned. λ = 0 is the minimum-norm solution.
+It takes the cheapest route that is accurate: Cholesky factors for a few ridges, one tridiagonal form or
+eigendecomposition for many, and the SVD of Z itself where the Gram matrix is ill-conditioned.
+λ = 0 is the minimum-norm solution.
 """
 
 from abc import ABC, abstractmethod
@@ -11,15 +12,16 @@ from functools import cached_property
 import numpy as np
 
 from overparam.numerics import Array
-from overparam.numerics.arrays import beside, namespace, on_host
-from overparam.numerics.eigenbasis import Eigenbasis, Solution, nonzero_eigenpairs
-from overparam.numerics.lapack import cholesky, times_symmetric
+from overparam.numerics.arrays import beside, is_numpy, namespace, on_host
+from overparam.numerics.eigenbasis import Eigenbasis, Solution, nonzero_eigenpairs, stacked_product
+from overparam.numerics.lapack import Tridiagonal, cholesky, times_symmetric
 
 CONDITION_LIMIT = 1e10
 """Past this condition number a Gram matrix may give fewer than six correct digits."""
 
-FEW_RIDGES = 12
-"""An eigendecomposition costs about as much as this many Cholesky solves."""
+_CHOLESKY_RIDGES = (
+    5  # a tridiagonal form costs as much as this many Cholesky factors, and an eigenbasis over twice that
+)
 
 
 class RidgeSystem(ABC):
@@ -28,6 +30,7 @@ class RidgeSystem(ABC):
     def __init__(self, gram: Array, labels: Array, by_svd: Callable[[], Eigenbasis] | None) -> None:
         self.gram, self.labels, self._by_svd = gram, labels, by_svd
         self._basis: Eigenbasis | None = None
+        self._tridiagonal: Tridiagonal | None = None
 
     @cached_property
     def rough_eigenbasis(self) -> Eigenbasis:
@@ -45,10 +48,20 @@ class RidgeSystem(ABC):
     def is_tamed_by(self, ridge: float) -> bool:
         return self._trace < 1e-2 * CONDITION_LIMIT * ridge
 
+    def expect(self, ridges: int) -> None:
+        """Choose the cheapest route for this many ridges in all."""
+        if self._basis is not None or ridges <= _CHOLESKY_RIDGES:
+            return
+        if is_numpy(self.gram) and len(self.gram) > 2 and ridges * len(self.labels) < 4 * len(self.gram):
+            self._tridiagonal = self._tridiagonal or Tridiagonal(self.gram)
+        elif ridges > 2 * _CHOLESKY_RIDGES:
+            self.eigenbasis()
+
     def solve(self, ridges: Array) -> Solution:
         """Fit at each of `ridges`."""
-        if self._basis is None and len(ridges) <= FEW_RIDGES:
-            if solution := self._by_cholesky(ridges):
+        self.expect(len(ridges))
+        if self._basis is None:
+            if solution := self._by_factors(ridges):
                 return solution
             if self._by_svd:
                 self._basis = self._by_svd()
@@ -56,16 +69,20 @@ class RidgeSystem(ABC):
 
     def _solve_each(self, ridges: Array, targets: Array) -> Array | None:
         """targets·(gram + ridge)⁻¹ for each ridge, or None if one is too ill-conditioned for an accurate answer."""
-        xp, solved = namespace(targets), []
+        xp, solved, tridiagonal, trace = namespace(targets), [], self._tridiagonal, self._trace
+        if tridiagonal:
+            targets = tridiagonal.rotate(targets, back=False)
         for ridge in ridges.tolist():
-            if (solve := cholesky(self.gram, ridge)) is None:
+            if (solve := tridiagonal.factorise(ridge) if tridiagonal else cholesky(self.gram, ridge)) is None:
                 return None
-            largest = self._trace + ridge  # bounds the largest eigenvalue, as the ridge bounds the smallest
+            largest = trace + ridge  # bounds the largest eigenvalue, as the ridge bounds the smallest
             if largest > ridge * CONDITION_LIMIT:  # so estimate the smallest, by two steps of inverse iteration
                 once = solve(beside(np.sin(np.arange(1.0, len(self.gram) + 1) ** 2)[None], targets))
                 if not largest * xp.linalg.vector_norm(solve(once / xp.linalg.vector_norm(once))) < CONDITION_LIMIT:
                     return None
             solved.append(solve(targets))
+        if tridiagonal:
+            return tridiagonal.rotate(np.vstack(solved), back=True).reshape(len(ridges), *targets.shape)
         return solved[0][None] if len(solved) == 1 else xp.stack(solved)
 
     @property
@@ -73,7 +90,7 @@ class RidgeSystem(ABC):
         return float(self.gram.diagonal().sum())
 
     @abstractmethod
-    def _by_cholesky(self, ridges: Array) -> Solution | None: ...
+    def _by_factors(self, ridges: Array) -> Solution | None: ...
 
     @abstractmethod
     def _decompose_gram(self) -> Eigenbasis: ...
@@ -97,7 +114,7 @@ class Primal(RidgeSystem):
         super().__init__(gram, labels, by_svd)
         self._features, self._targets, self._label_squares = features, targets, label_squares
 
-    def _by_cholesky(self, ridges: Array) -> Solution | None:
+    def _by_factors(self, ridges: Array) -> Solution | None:
         if (weights := self._solve_each(ridges, self._targets)) is None:
             return None
         xp = namespace(weights)
@@ -106,7 +123,7 @@ class Primal(RidgeSystem):
             squares = self._label_squares - xp.vecdot(weights, self._targets) - beside(ridges[:, None], norm2) * norm2
             if xp.all(squares > 1e-7 * (self._label_squares + self._trace * norm2)):  # no digits that matter are lost
                 return Solution(weights, False, xp.sqrt(squares / self.labels.shape[1])[..., None], norm2)
-        return Solution(weights, False, self.labels - weights @ self._features, norm2)
+        return Solution(weights, False, self.labels - stacked_product(weights, self._features), norm2)
 
     def _decompose_gram(self) -> Eigenbasis:
         values, vectors = nonzero_eigenpairs(self.gram)
@@ -116,7 +133,7 @@ class Primal(RidgeSystem):
 class Dual(RidgeSystem):
     """(ZZᵀ + λ)a = y, with w = Zᵀa."""
 
-    def _by_cholesky(self, ridges: Array) -> Solution | None:
+    def _by_factors(self, ridges: Array) -> Solution | None:
         if (dual := self._solve_each(ridges, self.labels)) is None:
             return None
         xp, column = namespace(dual), beside(ridges[:, None], dual)

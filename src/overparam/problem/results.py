@@ -46,7 +46,10 @@ def build_result(grid: Grid, variables: Mapping[str, Array], status: Array, reco
         ridges = axes["ridge"].values
         coordinates["ridge"] = (axes["ridge"].dims, np.where(ridges == BEST, "best", np.char.mod("%.15g", ridges)))
     present = [Status(code).name if np.any(status == code) else "" for code in range(status.max() + 1)]
-    coordinates["status"] = (dims, np.array(present)[status.reshape(grid.shape)])
+    coordinates["status"] = (
+        dims,
+        np.array(present)[status.reshape(grid.shape)] if status.any() else np.full(grid.shape, "ok"),
+    )
     text = json.dumps({"format": FORMAT_VERSION, "version": __version__, **record})
     shaped = {name: (dims, values.reshape(grid.shape)) for name, values in variables.items()}
     return xr.Dataset(shaped, coordinates, {"overparam": text})
