@@ -1,4 +1,7 @@
+import os
 from importlib.util import find_spec
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run in several processes already
 
 # Collecting doctests imports every module, and these cannot be imported without PyTorch.
 collect_ignore_glob = [] if find_spec("torch") else ["src/overparam/networks", "src/overparam/papers/network_*"]

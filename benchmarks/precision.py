@@ -31,7 +31,8 @@ def time_by_variance(activation, teacher, features, target):
             gains = (
                 plain_time * rounds[..., column].var(axis=0, ddof=1) / ROUNDS / (our_time * result[f"{name}_se"] ** 2)
             )
-        report(f"{name}: median width, worst width", f"{np.median(gains):,.0f}×, {gains.min():,.0f}×", target)
+        figures = ("exact" if gain > 1e9 else f"{gain:,.0f}×" for gain in (np.median(gains), gains.min()))
+        report(f"{name}: median width, worst width", ", ".join(figures), target)
 
 
 @case

@@ -124,3 +124,16 @@ def test_spectrum_prints_the_edges_beside_sampled_ones(capsys):
     assert (float(starts[1]), float(ends[1])) == pytest.approx((1, 9), rel=0.1)
     assert {"x", "density"} <= set(pd.read_csv("law.csv"))
     assert Path("spectrum.png").exists()
+
+
+def test_without_pytorch_the_rest_works_and_networks_say_how_to_install_it():
+    code = """
+import sys
+sys.modules["torch"] = None
+import overparam as op
+print(op.theory(op.Linear(), op.Teacher(), samples=2, features=1).test.item())
+from overparam.networks import Network
+"""
+    run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert float(run.stdout) == pytest.approx(0.2)
+    assert 'pip install ".[torch]"' in run.stderr

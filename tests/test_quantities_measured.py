@@ -172,7 +172,5 @@ def test_a_fits_weakest_direction_is_the_smallest_singular_vector(width):
     assert (abs(direction.vector @ vectors[-1]), direction.eigenvalue) == pytest.approx((1, singular[-1] ** 2))
     np.testing.assert_allclose(direction.train_projections, fitted.X @ direction.vector, atol=1e-12)
     assert direction.learned_slope == pytest.approx(direction.vector @ fitted.weights)
-    assert direction.true_slope == pytest.approx(
-        direction.vector @ fitted.coefficients, abs=4 * np.sqrt(2 * width / 4096)
-    )
-    assert direction.spread_ratio == pytest.approx(singular[-1] * np.sqrt(width / 30), rel=4 / np.sqrt(2 * 4096))
+    assert direction.true_slope == pytest.approx(direction.vector @ fitted.coefficients)
+    assert direction.spread_ratio == pytest.approx(singular[-1] * np.sqrt(width / 30), rel=4 / np.sqrt(2 * 2048))

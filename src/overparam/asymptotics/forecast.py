@@ -46,7 +46,7 @@ def forecast(pilots: Sequence[Pilot], samples: Array, widths: Array, ridges: Arr
         for pilot, problem in zip(pilots[:2], problems, strict=False):
             found = evaluate(replace(problem[chosen[indices]], ridge=trial), len(indices), _quantities)
             overreach = np.maximum(found["freedom"] / pilot.labels.shape[1] - 1, 0)
-            total = total + np.minimum(found["test"], 1e200) * (1 + 1e6 * overreach)
+            total = total + np.minimum(found["test"], 1e200) * _in_batches(pilot, found["T"])[0] * (1 + 1e6 * overreach)
         return np.asarray(total)
 
     ridges[chosen] = least_error_ridge(test, len(chosen), precision=1e-3)

@@ -62,6 +62,10 @@ class Pilot:
         finite = np.isfinite(T)
         return np.where(finite, 1 / self.inverses(np.where(finite, T, 1))[:, 0] - self.spectrum[0][0], 0)
 
+    @cached_property
+    def _leave_one_out(self) -> LeaveOneOut:
+        return LeaveOneOut(self.basis, self.labels, self.intercept, joint=True)
+
     def by_row(self, ridges: Array) -> tuple[Array, Array]:
         """At each probe ridge: how much rows of high leverage add to the error, and its relative standard error.
 
@@ -69,12 +73,10 @@ class Pilot:
         the exact leave-one-out error, which weights each row by its own, over that.
         """
         ridges = np.maximum(ridges, 1e-30 * (self.spectrum[0][-1] or 1))
-        errors = np.mean(
-            LeaveOneOut(self.basis, self.labels, self.intercept, True).residuals(ridges[:, None]) ** 2, axis=1
-        )
+        errors = np.mean(self._leave_one_out.residuals(ridges[:, None]) ** 2, axis=1)
         values, counts, powers = self.spectrum
         shares = ridges[:, None] / (values + ridges[:, None])
-        even = counts.sum() * (shares**2 @ powers) / (shares @ counts) ** 2 * errors.shape[1] / counts.sum()
+        even = errors.shape[1] * (shares**2 @ powers) / (shares @ counts) ** 2
         mean = errors.mean(axis=1) + 1e-300
         return mean / (even + 1e-300), errors.std(axis=1) / mean / np.sqrt(errors.shape[1])
 

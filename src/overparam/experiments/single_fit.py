@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from overparam.errors import InputError
+from overparam.experiments.draws import Truth
 from overparam.experiments.predictor import Predictor
 from overparam.experiments.responses import susceptibilities
 from overparam.numerics import Array
@@ -46,7 +47,6 @@ class Fit:
         ridge: The ridge used: the leave-one-out choice if "best" was asked for.
         train: The mean squared training error.
         weight_norm2: ‖w‖².
-        coefficients: The teacher's β, if there is a teacher.
     """
 
     def __init__(
@@ -85,7 +85,7 @@ class Fit:
         self.ridge = float(self._fits.ridges[0, 0])
         self.train = float(np.mean(self._fits.residuals**2))
         self.weight_norm2 = float(np.mean(self._fits.weight_norm2))
-        self.coefficients: Array | None = None
+        self.truth: Truth | None = None
         self.test_noise: Array | float = 0.0
         self._test = test
 
@@ -159,8 +159,26 @@ class Fit:
             test_projections=tests,
             test_labels=_by_row(self._test.labels + self.test_noise),
             learned_slope=(self._train.labels @ rows * np.sqrt(value) / (value + self.ridge)).squeeze()[()],
-            true_slope=(truth @ tests / (tests @ tests)).squeeze()[()],
+            true_slope=self._true_slope(direction, tests, truth),
         )
+
+    def _true_slope(self, direction: Predictor, projections: Array, labels: Array) -> Any:
+        """A teacher's linear part is known exactly, so only the rest is left to the test rows' chance."""
+        covariance, variance = labels @ projections / len(projections), np.mean(projections**2)
+        if self.truth is not None and self._path is not None and self._count == self._width:
+            slopes = (
+                direction.coefficients[0] @ self._features.linear_part(self.X)[: int(self._count)] / np.sqrt(self._unit)
+            )
+            both = np.array([slopes, self.truth.coefficients[0]])
+            sampled = both @ self._test.inputs.T
+            error = sampled @ sampled[0] / len(projections) - both @ (slopes * self.truth.input_variances)
+            covariance, variance = covariance - error[1], variance - error[0]
+        return (covariance / variance).squeeze()[()]
+
+    @property
+    def coefficients(self) -> Array | None:
+        """The teacher's β, if there is a teacher."""
+        return None if self.truth is None else self.truth.coefficients[0]
 
     def _test_inputs(self) -> Array:
         if not len(self._test.inputs):

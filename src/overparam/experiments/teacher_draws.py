@@ -82,9 +82,12 @@ class TeacherSampler:
         return self._draw(stream, namespace(unit).concat([unit] * self._copies), test, self.sets)
 
     def draw_plain(self, stream: Stream, tests: int) -> Draw:
-        """One training set for one β, and test rows that are independent of each other."""
-        unit, test = (stream / "coefficients").normal(1, self.features), (stream / "test").normal(tests, self.features)
-        return self._draw(stream, unit, test, 1)
+        """One training set for one β, and independent test rows followed by their mirror images."""
+        unit, test = (
+            (stream / "coefficients").normal(1, self.features),
+            (stream / "test").normal(tests // 2, self.features),
+        )
+        return self._draw(stream, unit, np.vstack([test, -test]), 1)
 
     def _draw(self, stream: Stream, unit: Array, test_normals: Array, sets: int) -> Draw:
         xp, signals, column = namespace(unit), len(unit), np.arange(self.columns)

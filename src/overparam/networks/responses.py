@@ -95,16 +95,16 @@ def responses(
     dual = loss.kind == "gauss_newton" and loss.labels.numel() < loss.count
     side = loss.labels.numel() if dual else loss.count
     if method == "matrix_free" or (method == "auto" and (side > LARGEST_EXACT or 6 * side**2 > free_numbers())):
-        found, converged = estimate_responses(loss, ridge, fresh, stream, probes, steps)
-        nodes = found["eigenvalues"]
-        found |= _summary(nodes, nodes[np.abs(nodes) > 1e-10 * np.abs(nodes).max()], found["trace"])
-        return found, "not_a_minimum" if _is_saddle(nodes, ridge) else "ok" if converged else "capped"
+        probed, converged = estimate_responses(loss, ridge, fresh, stream, probes, steps)
+        nodes = probed["eigenvalues"]
+        probed |= _summary(nodes, nodes[np.abs(nodes) > 1e-10 * np.abs(nodes).max()], probed["trace"])
+        return probed, "not_a_minimum" if _is_saddle(nodes, ridge) else "ok" if converged else "capped"
     require_room(6.0 * side**2, f"The exact curvature, of {side:,} × {side:,},", "Use method='matrix_free'.")
     matrix = kernel_blocks(loss.module, loss.inputs, loss.inputs).reshape(side, side) if dual else loss.gauss_newton()
     values, vectors = torch.linalg.eigh(matrix if loss.kind == "gauss_newton" else loss.hessian())
     nonzero = values.abs() > EPSILON * side * values.abs().max()
     kept = (values * nonzero)[nonzero].cpu().numpy()
-    found = trace_responses(kept, np.array(ridge), loss.labels.numel(), loss.labels.numel(), loss.count)
+    found: dict[str, Any] = trace_responses(kept, np.array(ridge), loss.labels.numel(), loss.labels.numel(), loss.count)
     inverses = torch.where(nonzero | (ridge > 0), 1 / (values * nonzero + ridge), 0)
     if loss.kind == "hessian":
         found["chi"] = 1 - ((vectors * (matrix @ vectors)).sum(dim=0) @ inverses).cpu().numpy() / loss.labels.numel()

@@ -36,6 +36,7 @@ def make(effort: Effort) -> Reproduction:
         "(d) Gap",
         "(e) ν₀",
         "(f) χ",
+        footer="Dashed upright line: as many parameters as samples.",
     )
     numbers, medians = {}, []
     for width in widths:

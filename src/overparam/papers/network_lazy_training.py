@@ -31,7 +31,12 @@ def make(effort: Effort) -> Reproduction:
     paths = xr.concat(means, xr.DataArray(widths, dims="width", name="width"))
     last = paths.isel(step=-1, drop=True)
     figure, axes = panels(
-        1, 3, f"(a) Training error at width {widths[0]}", "(b) The gap through training", "(c) At the last step"
+        1,
+        3,
+        f"(a) Training error at width {widths[0]}",
+        "(b) The gap through training",
+        "(c) At the last step",
+        footer="The mean of several starts.",
     )
     for panel, (result, x, y) in zip(
         axes,

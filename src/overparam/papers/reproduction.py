@@ -46,12 +46,14 @@ class Reproduction:
     claims: list[Claim] = field(default_factory=list)
 
 
-def panels(rows: int, columns: int, *titles: str) -> tuple[Figure, list[Any]]:
+def panels(rows: int, columns: int, *titles: str, footer: str | None = None) -> tuple[Figure, list[Any]]:
     """A figure with one titled panel for each of `titles`, row by row."""
     figure = pyplot.figure(figsize=(4.9 * columns, 3.7 * rows), layout="constrained")
     axes = [figure.add_subplot(rows, columns, i + 1) for i in range(len(titles))]
     for one, title in zip(axes, titles, strict=True):
         one.set_title(title, loc="left", fontsize=10)
+    key = "Lines: theory. Points: measured, ± 2 standard errors. Dashed upright line: the interpolation threshold."
+    figure.supxlabel(footer or key, fontsize=9, color="#555555")
     return figure, axes
 
 

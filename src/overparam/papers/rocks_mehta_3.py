@@ -2,7 +2,7 @@
 
 Errors, bias and variance of ReLU features against width at αf = 1/4, the same over both ratios, the smallest non-zero
 eigenvalue of ZᵀZ, and three spectra at αf = 1/4. Linear teacher, signal 10 times the noise, ridge 10⁻⁶; the labels
-have variance 1.
+have variance 1. In (iii) the sampled lower bulk is wider than the law, as rows differ in length at finite size.
 """
 
 import xarray as xr

@@ -15,7 +15,8 @@ from overparam.plots.series import Series, name_series, split, threshold
 from overparam.problem.results import record_of
 
 _ERRORS = ("train", "test", "bias2", "bias2_plus_noise", "variance")
-_DOUBTFUL = {True: "in doubt", False: "theory in doubt"}
+_ORDINARY = ("theory", "measured ± 2 standard errors", "interpolation threshold")
+_DOUBTFUL = {True: "in doubt", False: "doubtful"}
 
 
 def plot_curves(results: Sequence[xr.Dataset], x: str, quantities: list[str], paired: bool, ax: Any) -> Figure:
@@ -42,13 +43,10 @@ def plot_curves(results: Sequence[xr.Dataset], x: str, quantities: list[str], pa
                     panel.draw(one, quantity, *_look(quantity, group, label, distinct))
         panel.finish(series, group)
         key |= panel.key
-        if ax is not None:
-            axes.legend(
-                [*panel.names.values(), *panel.key.values()],
-                [*panel.names, *_with_doubts(panel.key, doubts)],
-                fontsize=8,
-                frameon=False,
-            )
+        if ax is not None:  # someone else's figure has no room for the whole key: only what is out of the ordinary
+            unusual = {text: mark for text, mark in panel.key.items() if text not in _ORDINARY}
+            names = panel.names if len(panel.names) > 1 else {}
+            style.panel_legend(axes, names | dict(zip(_with_doubts(unusual, doubts), unusual.values(), strict=True)))
         elif len(group) > 1:
             axes.legend(panel.names.values(), panel.names, frameon=False)
         else:
@@ -131,7 +129,7 @@ class _Panel:
         self._levels.append(style.usual_level(quantity, value))
 
     def _draw_points(self, place: Array, value: Array, error: Array, trusted: Array, colour: Any, marker: str) -> None:
-        bars = np.where(trusted | (value > error), 2 * error, np.nan)  # a bar across the whole panel says nothing
+        bars = np.where(trusted | (value > 2 * error), 2 * error, np.nan)  # a bar across the whole panel says nothing
         for chosen, face, meaning in (
             (trusted, colour, "measured ± 2 standard errors"),
             (~trusted, "white", _DOUBTFUL[True]),

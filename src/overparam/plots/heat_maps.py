@@ -40,7 +40,7 @@ def plot_heat_maps(results: tuple[xr.Dataset, ...], x: tuple[str, str], quantiti
         clipped = np.clip(values, norm.vmin, 10 * abs(norm.vmax or 1))
         corners = _corners(across, axes.xaxis), _corners(up, axes.yaxis)
         mesh = axes.pcolormesh(*corners, clipped, norm=norm, cmap=colours, rasterized=True)
-        figure.colorbar(mesh, ax=axes, extend="max" if np.any(values > norm.vmax) else "neither")
+        figure.colorbar(mesh, ax=axes, extend="max" if np.any(values > norm.vmax) else "neither", format="%g")
         if "capacity" in result.variables:
             load = (
                 (result.capacity / result.samples).broadcast_like(result.status).transpose(*result.status.dims).values

@@ -12,6 +12,7 @@ from overparam.errors import InputError, unknown
 from overparam.problem.results import record_of
 
 SETTINGS = ("samples", "features", "width", "ridge", "signal", "noise")
+_SHORT = {"psi1": "ψ₁", "psi2": "ψ₂"}
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ def _text(value: object) -> str:
 
 def _join(settings: dict[str, str]) -> str:
     return ", ".join(
-        value if name in ("student", "source") else f"{name.removeprefix('param_')} {value}"
+        value if name in ("student", "source") else f"{_SHORT.get(name, name).removeprefix('param_')} {value}"
         for name, value in settings.items()
     )
 

@@ -14,7 +14,7 @@ from overparam.plots import style
 from overparam.plots.series import name_series, split, threshold
 from overparam.problem.quantities import GROUPS, LABEL_PARTS
 
-_ANOVA_NAMES = ("weights", "inputs", "weights × inputs", "inputs × noise", "weights × inputs × noise")
+_ANOVA_NAMES = ("weights", "inputs", "weights × inputs", "inputs × noise", "all three")
 
 STACKS = {
     "anova": {"variance_ensemble": dict(zip(_ANOVA_NAMES, GROUPS["anova"], strict=True))},
@@ -74,5 +74,5 @@ def plot_stacks(results: Sequence[xr.Dataset], x: str, decomposition: str, ax: A
     if ax is None:
         style.finish_figure(figure, title, key)
     else:
-        panels[0].legend(key.values(), key, fontsize=8, frameon=False)
+        style.panel_legend(panels[0], {label: mark for label, mark in key.items() if isinstance(mark, Patch)})
     return figure

@@ -18,7 +18,18 @@ MARKERS = "s^DvPXo"
 GREY = "#555555"
 QUANTITY_STYLES = {"train": 0, "test": 6, "bias2": 2, "bias2_plus_noise": 2, "variance": 1}
 
-_PEAKLESS = ("train", "chi", "kappa", "omega", "nu_minus1", "error_rate", "interpolated")
+_PEAKLESS = (
+    "train",
+    "bias2",
+    "smallest_eigenvalue",
+    "spread_ratio",
+    "chi",
+    "kappa",
+    "omega",
+    "nu_minus1",
+    "error_rate",
+    "interpolated",
+)
 _NAMES = {
     "train": "training error",
     "test": "test error",
@@ -27,7 +38,8 @@ _NAMES = {
     "weight_norm2": "‖w‖²",
     "alpha_f": "features / samples",
     "alpha_p": "width / samples",
-    "variance_ensemble": "variance about the ensemble's mean",
+    "variance_ensemble": "variance (ensemble)",
+    "bias2_ensemble": "bias² (ensemble)",
     "chi": "χ",
     "kappa": "κ",
     "nu": "ν",
@@ -76,22 +88,30 @@ def finish_figure(figure: Figure, title: str, key: Mapping[str, Any]) -> None:
     figure.suptitle(literal(textwrap.fill(title, int(12 * width))), fontsize=10)
 
 
+def panel_legend(axes: Axes, entries: Mapping[str, Any]) -> None:
+    if entries:
+        axes.legend(entries.values(), entries, fontsize=8, framealpha=0.85, edgecolor="none", handlelength=1.6)
+
+
 def with_note(label: str, note: str) -> str:
     return f"{label}{' ' if len(label) < 15 else chr(10)}({note})" if note else label
 
 
 def usual_level(quantity: str, values: Array) -> float:
-    """The height of a curve away from its peak, where its lower values lie and, as a rule, its start."""
+    """The height of a curve away from its peak, where its lower values lie and, as a rule, its ends."""
     finite = values[np.isfinite(values)]
-    if not len(finite) or quantity in _PEAKLESS:
+    if not len(finite) or quantity in _PEAKLESS or quantity.startswith(("bias2_from", "train_from")):
         return float(np.quantile(finite, 0.9)) if len(finite) else 0.0
-    return float(max(np.quantile(finite, 0.3), finite[0] if finite[0] < 10 * np.median(finite) else 0))
+    ends = finite[[0, -1]]
+    return float(np.max(ends[ends < 10 * np.median(finite)], initial=np.quantile(finite, 0.3)))
 
 
 def plain_log_ticks(axis: Axis, low: float, high: float) -> None:
     """Label a logarithmic axis with plain numbers where they are short."""
     if low >= 1e-3 and high <= 1e5:
-        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high / low < 300 else (1,)))
+        axis.set_major_locator(
+            ticker.LogLocator(subs=(1, 2, 5) if high / low < 150 or (high < 1e3 and high / low < 300) else (1,))
+        )
         axis.set_major_formatter(ticker.FormatStrFormatter("%g"))
         if high / low > 4:
             axis.set_minor_formatter(ticker.NullFormatter())

@@ -78,8 +78,7 @@ def fit(
     draw = TeacherSampler(source, rows, columns, (point["signal"], point["noise"]), problems=1).draw_plain(
         stream, _TESTS
     )
-    assert draw.truth
     fitted = Fit(*settings, draw.train[0], draw.test, as_inputs)
-    fitted.coefficients = draw.truth.coefficients[0]
+    fitted.truth = draw.truth
     fitted.test_noise = np.sqrt(point["noise"]) * (stream / "test noise").generator().standard_normal(_TESTS)
     return fitted

@@ -44,10 +44,12 @@ def forecast_on_table(student: Linear | TwoLayer, data: Data, grid: Grid, pilot:
             forecaster, points[:, answered], {name: part[answered] for name, part in found.items()}, seed
         )
     status = np.where(answered, np.where(misses <= TOLERANCE, Status.ok, Status.failed_check), Status.beyond_pilot)
-    relative = np.hypot(found["relative_se"], np.nan_to_num(misses, posinf=1) / 2)
     variables = {name: found[name] for name in ERRORS}
+    finite = {name: np.nan_to_num(found[name], nan=np.nan, posinf=0) for name in ERRORS}
     for name in ERRORS:
-        error = relative * np.nan_to_num(found[name], nan=np.nan, posinf=0)
+        # The check is on the test error; a small part of that can be off by more, in proportion.
+        checked = finite[name] if name == "weight_norm2" else np.sqrt(finite[name] * finite["test"])
+        error = np.hypot(found["relative_se"] * finite[name], np.nan_to_num(misses, posinf=1) / 2 * checked)
         variables |= {
             f"{name}_se": error,
             f"{name}_low": np.maximum(found[name] - 2 * error, 0),

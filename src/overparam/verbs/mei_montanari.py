@@ -41,4 +41,7 @@ def mei_montanari(
     B, V = (unit[name].drop_vars(["signal", "noise"]) for name in ("bias2_fixed_design", "variance_fixed_design"))
     risk = B.where(axes["signal"] > 0, 0) * axes["signal"] + V.where(axes["noise"] > 0, 0) * axes["noise"]
     result = xr.Dataset({"B": B, "V": V, "risk": risk}, attrs=unit.attrs)
+    result = result.assign_coords(
+        status=xr.full_like(result.status, "ok", "<U2").variable
+    )  # these sizes are only ratios
     return result.assign_coords({name: axis.variable for name, axis in axes.items()})
