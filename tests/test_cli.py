@@ -68,7 +68,7 @@ def test_curve_sweeps_what_is_left_open(arguments, dimension):
 
 def test_curve_at_a_single_point(capsys):
     main(f"{SMALL} --width 8".split())
-    assert capsys.readouterr().out.splitlines()[1].split()[0] == "8"
+    assert capsys.readouterr().out.splitlines()[1].split()[:2] == ["32", "8"]
 
 
 @pytest.mark.parametrize(
@@ -128,10 +128,12 @@ def test_spectrum_prints_the_edges_beside_sampled_ones(capsys):
 
 def test_without_pytorch_the_rest_works_and_networks_say_how_to_install_it():
     code = """
-import sys
-sys.modules["torch"] = None
+import importlib.util, sys
+find = importlib.util.find_spec
+importlib.util.find_spec = lambda name, *rest: None if name == "torch" else find(name, *rest)
 import overparam as op
 print(op.theory(op.Linear(), op.Teacher(), samples=2, features=1).test.item())
+assert "torch" not in sys.modules
 from overparam.networks import Network
 """
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)

@@ -65,6 +65,12 @@ def test_the_forecasts_best_ridge_is_the_teachers(data):
     assert float(result.best_ridge) == pytest.approx(0.25, rel=4 * np.sqrt(2 / 1200) + 0.1)
 
 
+def test_several_outputs_are_forecast_together():
+    digits, sizes = op.Data.example("digits"), {"samples": 200, "width": [50, np.inf], "ridge": "best"}
+    result = op.theory(RELU, digits, **sizes, pilot=400)
+    np.testing.assert_allclose(result.test, op.measure(RELU, digits, **sizes, rounds=5, seed=1).test, rtol=0.12)
+
+
 def test_past_its_pilot_there_is_no_answer(data):
     result = op.theory(RELU, data, samples=400, width=[50, 1000], pilot=100)
     assert result.status[1] == "beyond_pilot"

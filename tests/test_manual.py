@@ -50,7 +50,7 @@ def test_every_option_is_listed(command, capsys, monkeypatch):
 
 
 def test_every_name_is_listed():
-    assert [name for name in op.__all__ if f".{name}\n" not in page("api.md")] == ["ConvergenceError", "InputError"]
+    assert {name for name in op.__all__ if f".{name}\n" not in page("api.md")} == {"ConvergenceError", "InputError"}
     assert all(f"`{status.name}`" in page("results.md") for status in Status)
     assert all(f'`"{group}"`' in page("results.md") for group in GROUPS)
     assert all(

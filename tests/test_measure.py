@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import xarray as xr
-from support import assert_within_errors, exact_linear, reference, setting, svd_ridge
+from support import ERRORS, assert_within_errors, exact_linear, reference, setting, svd_ridge
 
 import overparam as op
 
@@ -18,10 +18,20 @@ def test_measure_agrees_with_the_plain_loop(row):
         assert_within_errors(result, name, getattr(row, name), getattr(row, f"{name}_se"))
 
 
-def test_measure_agrees_with_the_exact_formulas():
+FLAT = {"input_variances": lambda i: 1}
+"""The same inputs as the default, but drawn in full: it keeps the linear student off its bidiagonal shortcut."""
+
+
+@pytest.mark.parametrize("inputs", [{}, FLAT], ids=["bidiagonal", "full"])
+def test_measure_agrees_with_the_exact_formulas(inputs):
     widths = [5, 20, 45, 150]
     result = op.measure(
-        op.Linear(), op.Teacher(signal=[0.5, 2], noise=[0, 0.3]), samples=32, features=150, width=widths, rounds=300
+        op.Linear(),
+        op.Teacher(signal=[0.5, 2], noise=[0, 0.3], **inputs),
+        samples=32,
+        features=150,
+        width=widths,
+        rounds=300,
     )
     for width in widths:
         test, bias2 = exact_linear(32, 150, width, result.signal, result.noise)
@@ -30,13 +40,23 @@ def test_measure_agrees_with_the_exact_formulas():
     xr.testing.assert_allclose(result.test, result.bias2 + result.variance + result.noise)
 
 
-def test_two_standard_errors_cover_the_truth_under_the_default_rule():
+def test_the_bidiagonal_shortcut_agrees_with_full_matrices_at_any_ridge():
+    sizes = {"samples": 12, "features": 30, "width": [1, 7, 12, 30], "ridge": [0.01, 3], "rounds": 300}
+    short, full = (op.measure(op.Linear(), op.Teacher(**inputs), **sizes) for inputs in ({}, FLAT))
+    for name in ERRORS:
+        assert_within_errors(short, name, full[name], full[f"{name}_se"])
+
+
+@pytest.mark.parametrize("inputs", [{}, FLAT], ids=["bidiagonal", "full"])
+def test_two_standard_errors_cover_the_truth_under_the_default_rule(inputs):
     widths = [4, 14, 64]
     test, bias2 = np.transpose([exact_linear(32, 64, width, 1, 0.1) for width in widths])
-    truth = {"test": test, "bias2": bias2, "variance": test - bias2 - 0.1}
+    truth = {"test": test, "variance": test - bias2 - 0.1} | ({"bias2": bias2} if inputs else {})  # else it is exact
     covered = []
     for seed in range(150):
-        result = op.measure(op.Linear(), op.Teacher(), samples=32, features=64, width=widths, seed=seed, rtol=0.02)
+        result = op.measure(
+            op.Linear(), op.Teacher(**inputs), samples=32, features=64, width=widths, seed=seed, rtol=0.02
+        )
         covered += [
             abs(result[name].values - value) <= 2 * result[f"{name}_se"].values for name, value in truth.items()
         ]
@@ -165,7 +185,7 @@ def test_status_says_why_a_point_is_doubtful():
 
 
 def test_an_exact_fit_needs_no_extra_rounds():
-    result = op.measure(op.Linear(), op.Teacher(noise=0), samples=40, features=10)
+    result = op.measure(op.Linear(), op.Teacher(noise=0, **FLAT), samples=40, features=10)
     assert (result.status.item(), int(result.rounds)) == ("ok", 20)
     assert result.test < 1e-20
 

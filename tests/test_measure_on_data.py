@@ -143,3 +143,15 @@ def test_the_best_ridge_follows_the_scale_of_the_inputs(table):
     )
     assert small.best_ridge > 0
     assert float(large.best_ridge) == pytest.approx(1e6 * float(small.best_ridge), rel=1e-6)
+
+
+def test_few_groups_leave_a_wide_standard_error():
+    rng, scores = np.random.default_rng(0), []
+    for _ in range(40):
+        groups = np.arange(120) // 12
+        data = op.Data(rng.random((120, 1)), rng.standard_normal(10)[groups], groups)
+        result = op.measure(op.Linear(intercept=False), data, ridge=1e30, rounds=40)
+        scores.append((float(result.test), float(result.test_se)))
+    test, error = np.transpose(scores)
+    assert np.sqrt(np.mean(error**2)) == pytest.approx(test.std(), rel=4 / np.sqrt(40))
+    assert np.sqrt(np.mean(error**2)) > 0.8 * np.sqrt(2 / 10)  # the error of a mean of ten squared normals

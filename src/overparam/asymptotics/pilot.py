@@ -53,7 +53,7 @@ class Pilot:
         for _ in range(50):  # 1/ΣGⱼ is all but linear in ℓ
             inverses = 1 / (gaps + shift[:, None])
             scaled = inverses / T[:, None]
-            if np.all(np.abs((total := scaled @ counts) - 1) < 1e-14):
+            if np.all(np.abs((total := scaled @ counts) - 1) < 1e-12):
                 return inverses
             shift = np.maximum(shift + total * (total - 1) / (scaled**2 @ counts) / T, counts[0] / T)
         raise ConvergenceError("The search for the pilot's probe ridge did not converge.")

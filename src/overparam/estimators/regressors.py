@@ -9,7 +9,7 @@ from sklearn.utils.validation import validate_data
 from overparam.errors import InputError
 from overparam.estimators.inputs import HiddenLayerEstimator
 from overparam.experiments.responses import trace_responses
-from overparam.experiments.single_fit import Fit
+from overparam.experiments.single_fit import Fit, require_room_for_fit
 from overparam.numerics import Array
 from overparam.problem import BEST
 from overparam.problem.grid import parse_axis
@@ -30,6 +30,7 @@ class _Regressor(MultiOutputMixin, RegressorMixin, HiddenLayerEstimator):
             raise InputError("ridge must be one number, or 'best', which searches them all.")
         fewest = 1 + bool(self.fit_intercept) + (ridge.item() == BEST)
         X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True, multi_output=True, ensure_min_samples=fewest)
+        require_room_for_fit(student, len(X), X.shape[1], parse_axis("width", self.width, whole=True).item())
         self._flat = y.ndim == 1
         train = Sample(self._draw(student, X, self.width), np.array(y.reshape(len(y), -1).T, dtype=float, order="C"))
         fitted = Fit(self.feature_map_, self.width, ridge.item(), bool(self.fit_intercept), train, train, np.asarray)

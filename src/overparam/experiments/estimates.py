@@ -7,7 +7,7 @@ import numpy as np
 
 from overparam.experiments.decompositions import conventions_and_anova, label_parts
 from overparam.experiments.draws import Draw
-from overparam.experiments.table_luck import block_shares
+from overparam.experiments.table_luck import TEST_ROWS, TRAINING_ROWS, block_shares
 from overparam.numerics import Array
 from overparam.numerics.arrays import on_host
 from overparam.numerics.regression import Fits
@@ -67,18 +67,21 @@ def _on_teacher(draw: Draw, fits: Sequence[Sequence[Fits]], include: Sequence[st
 
 
 def _on_table(draw: Draw, fits: Sequence[Fits]) -> Estimates:
-    estimates = Estimates()
+    assert draw.blocks is not None and draw.test.rows is not None
+    estimates, blocks = Estimates(), draw.blocks
 
-    def add(name: str, by_row: Array, rows: Array | None) -> None:
-        assert draw.blocks is not None
+    def add(name: str, by_row: Array, rows: Array) -> None:
         estimates.values[name] = by_row.mean(axis=1)
-        estimates.shares[name] = block_shares(by_row, draw.blocks[rows])
+        estimates.shares[name] = block_shares(by_row, blocks[rows])
 
     truth, rows = on_host(draw.test.labels), draw.test.rows
     predictions = np.stack([fit.predictions for fit in fits])
     errors = predictions - truth
     residuals = np.concatenate([fit.residuals for fit in fits], axis=-1)
-    add("train", np.mean(residuals**2, axis=1), np.concatenate([sample.rows for sample in draw.train]))
+    trained = np.concatenate([sample.rows for sample in draw.train])
+    for name, used in ((TEST_ROWS, rows), (TRAINING_ROWS, trained)):
+        estimates.shares[name] = np.repeat(block_shares(np.ones((1, len(used))), blocks[used]), len(residuals), axis=0)
+    add("train", np.mean(residuals**2, axis=1), trained)
     add("test", np.mean(errors**2, axis=(0, 2)), rows)
     if len(fits) > 1:
         for name, part in zip(("bias2_plus_noise", "variance"), split_error(errors), strict=True):

@@ -42,9 +42,9 @@ class RidgeExperiment(Experiment):
 
     def _draws(self) -> Array:
         """Near the threshold a teacher's fits scatter far more, so a round averages several draws of those points."""
-        distance = self.distance_from_threshold()
-        nearness = (distance < self.sampler.samples * np.array([[1 / 7], [0.55]])).sum(axis=0)
-        return 1 + nearness * (distance > WILD) * (not self.sampler.joint)
+        samples, distance = self.sampler.samples, self.distance_from_threshold()
+        cheap = (distance < 0.55 * samples) & (self.widths < samples)
+        return 1 + np.where(distance < samples / 7, 2, cheap) * (distance > WILD) * (not self.sampler.joint)
 
     def _run_once(self, stream: Stream, points: Array) -> Estimates:
         widths, ridges = self.widths[points], self.ridges[points]

@@ -13,10 +13,12 @@ from overparam.experiments.predictor import Predictor
 from overparam.experiments.responses import susceptibilities
 from overparam.numerics import Array
 from overparam.numerics.intercept import from_contrasts
+from overparam.numerics.memory import require_room
 from overparam.numerics.path import WidthPath
 from overparam.numerics.regression import kernel_regression
 from overparam.problem import BEST
 from overparam.problem.feature_maps import FeatureMap
+from overparam.problem.students import RidgeStudent
 from overparam.problem.training import Sample
 
 
@@ -193,6 +195,12 @@ class Fit:
         by_row = from_contrasts(coefficients[0]) if self._intercept else coefficients[0]
         offsets = level - self._intercept * by_row @ self._kernel_means
         return Predictor(self._features, self._width, by_row, offsets, self._train.inputs)
+
+
+def require_room_for_fit(student: RidgeStudent, rows: int, features: int, width: float) -> None:
+    side, units = float(student.gram_side(features, np.array(width), rows)), width if width < np.inf else 0
+    numbers = (5.0 + student.kernel_copies(width)) * rows * side + float(features) * (rows + units)
+    require_room(numbers, f"A fit to {rows:,} rows of {features:,} inputs at width={width:,}", "Make those smaller.")
 
 
 def _by_row(values: Array) -> Array:

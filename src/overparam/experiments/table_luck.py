@@ -18,16 +18,23 @@ def assign_blocks(groups: Array) -> Array:
     return (np.random.default_rng(0).permutation(groups.max() + 1) % BLOCKS)[groups]
 
 
+TEST_ROWS, TRAINING_ROWS = "test_rows", "training_rows"
+"""The shares of a constant 1, which say how much of each block a round has used."""
+
+
 def block_shares(values: Array, blocks: Array) -> Array:
-    """How far each block's rows pull the mean of `values` (ridges, rows), as (ridges, blocks)."""
-    deviations = (values - values.mean(axis=1, keepdims=True)) / values.shape[1]
+    """What each block's rows add to the mean of `values` (ridges, rows), as (ridges, blocks)."""
     places = blocks + BLOCKS * np.arange(len(values))[:, None]
-    return np.bincount(places.ravel(), deviations.ravel(), BLOCKS * len(values)).reshape(-1, BLOCKS)
+    return np.bincount(places.ravel(), values.ravel(), BLOCKS * len(values)).reshape(-1, BLOCKS) / values.shape[1]
 
 
 def table_variances(means: Mapping[str, Array], shares: Mapping[str, Array], groups: int) -> dict[str, Array]:
     """Each error's variance over tables, from its mean block shares (2 halves, points, blocks)."""
-    shares = dict(shares)
+    shares = {
+        name: share - share.sum(axis=-1, keepdims=True) * shares[TRAINING_ROWS if name == "train" else TEST_ROWS]
+        for name, share in shares.items()
+        if name in means
+    }
     # A row also counts when it is trained on. The variance is proportional to the power that the fit cannot
     # explain, bias² + noise, so a row moves it by as much, in proportion, as it moves that.
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -14,6 +14,9 @@ from overparam.experiments.ridge_experiment import RidgeExperiment
 from overparam.numerics import Array
 from overparam.problem.streams import Stream
 
+LARGEST_SIDE = 50_000
+"""Time grows as the square of the matrix's side, and one of this size takes about a minute."""
+
 
 def wishart_eigenvalues(rng: np.random.Generator, rows: int, columns: int) -> Array:
     """The non-zero eigenvalues of XᵀX, for X a matrix of standard normal entries."""

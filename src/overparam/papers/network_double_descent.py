@@ -1,8 +1,8 @@
 """Double descent in trained networks (after the opening experiments of Mei's lecture).
 
 One hidden layer of ReLU units, trained on one-hot digits by full-batch Adam with no ridge. A network has ten labels to
-fit for each row, so its threshold is where its parameters number ten times the samples. Chosen here: 200 samples,
-learning rate 0.03, 3,000 steps.
+fit for each row, so the dashed line is where its parameters number ten times the samples. The training error is taken
+to vanish under 5% of the labels' variance. Chosen here: 200 samples, learning rate 0.03, 3,000 steps.
 """
 
 import overparam as op
@@ -23,10 +23,16 @@ def make(effort: Effort) -> Reproduction:
         axes, (["train", "test"], ["bias2_plus_noise", "variance"], "error_rate", "weight_norm2"), strict=True
     ):
         op.plot(result, y=y, ax=panel)
+    vanishes = result.width[int((result.train < 0.05 * result.baseline).values.argmax())].item()
     source = "Mei, opening experiments"
     claims = [
         Claim(
-            source, "A trained network's error peaks at the interpolation threshold.", peaks_at_threshold(result.test)
+            source, "A network's error peaks where it has a parameter for each label.", peaks_at_threshold(result.test)
+        ),
+        Claim(
+            source,
+            "A network's error peaks where its training error vanishes.",
+            peaks_at_threshold(result.test.assign_coords(capacity=samples * result.width / vanishes)),
         ),
         Claim(
             source,

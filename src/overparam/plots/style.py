@@ -29,6 +29,7 @@ _PEAKLESS = (
     "nu_minus1",
     "error_rate",
     "interpolated",
+    "gap",
 )
 _NAMES = {
     "train": "training error",
@@ -40,6 +41,8 @@ _NAMES = {
     "alpha_p": "width / samples",
     "variance_ensemble": "variance (ensemble)",
     "bias2_ensemble": "bias² (ensemble)",
+    "train_network": "network",
+    "train_linearized": "its linearisation",
     "chi": "χ",
     "kappa": "κ",
     "nu": "ν",

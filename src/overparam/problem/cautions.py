@@ -17,7 +17,7 @@ def find_cautions(inputs: pd.DataFrame, labels: Array, grouped: bool) -> list[st
     if len(inputs) < 30 or not labels.var(axis=0).sum():
         return []
     some = np.random.default_rng(0).permutation(len(inputs))[:_LOOKED_AT]
-    cautions, chance = [], 4 / np.sqrt(len(some))
+    cautions, giveaways, chance = [], [], 4 / np.sqrt(len(some))
     for name, column in inputs.iloc[some].items():
         codes, levels = pd.factorize(column, sort=not is_text(column))
         if len(levels) < 2:
@@ -25,10 +25,9 @@ def find_cautions(inputs: pd.DataFrame, labels: Array, grouped: bool) -> list[st
         order = np.argsort(codes, kind="stable")
         likeness = _likeness(labels[some][order])
         repeats = len(levels) >= 10 and len(some) >= 2 * len(levels)
-        if likeness > 0.99 - 6 / len(some) - min(len(levels), 20) / len(some) and likeness > 0.8:
-            cautions.append(
-                f"The column {name!r} all but gives the target away. Drop it, unless it is known when you predict."
-            )
+        # Even an exact copy changes between neighbours: by a little everywhere, or once for each of a few levels.
+        if likeness > 0.99 - min(0.1, (2 * len(levels) if len(levels) <= 20 else 1) / len(some)):
+            giveaways.append(repr(name))
         elif (
             repeats
             and not grouped
@@ -40,6 +39,10 @@ def find_cautions(inputs: pd.DataFrame, labels: Array, grouped: bool) -> list[st
                 f"Rows look grouped by {name!r}. If new rows will come from new groups, name it in `groups`; "
                 "otherwise the errors are too low."
             )
+    if giveaways:
+        names = ", ".join(giveaways[:5]) + f" and {len(giveaways) - 5} more" * (len(giveaways) > 5)
+        subject = f"The column {names}" if len(giveaways) == 1 else f"Each of {names}"
+        cautions.insert(0, f"{subject} all but gives the target away. Drop it, unless it is known when you predict.")
     dated = [
         name
         for name, column in inputs.items()

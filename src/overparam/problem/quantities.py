@@ -31,6 +31,7 @@ GROUPS = {
 
 def parse_include(include: Any) -> tuple[str, ...]:
     """One group's name, or several, in their standard order."""
+    include = () if include is None else include
     names = list(include) if isinstance(include, Iterable) and not isinstance(include, str) else [include]
     for name in names:
         if not isinstance(name, str) or name not in GROUPS:

@@ -91,7 +91,7 @@ class Diagnosis:
 
     @property
     def headline(self) -> str:
-        if self.point.test < 1e-20 * self.point.baseline:
+        if self.point.test <= 1e-20 * self.point.baseline:
             return "The model fits this table exactly."
         return {
             "variance": "The error is mostly variance: the model follows the accidents of its training rows.",

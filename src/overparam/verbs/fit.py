@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 
 from overparam.errors import InputError, whole_number
-from overparam.experiments.single_fit import Fit
+from overparam.experiments.single_fit import Fit, require_room_for_fit
 from overparam.experiments.teacher_draws import TeacherSampler
 from overparam.numerics import Array
-from overparam.numerics.memory import require_room
 from overparam.problem.data import Data
 from overparam.problem.streams import Stream
 from overparam.problem.students import Student
@@ -46,12 +45,7 @@ def fit(
     point = {name: grid[name].item() for name in grid.axes}
     rows, columns, units = point["samples"], point["features"], point["width"]
     finite = int(units) if units < np.inf else 0
-    side = min(rows, student.parameters(columns, units))
-    require_room(
-        6.0 * rows * side + float(columns) * (rows + finite),
-        f"A fit at samples={rows:,}, features={columns:,} and width={units:,}",
-        "Make them smaller.",
-    )
+    require_room_for_fit(student, rows, columns, units)
     stream = Stream(whole_number("seed", seed, 0)) / "fit"
     sphere = isinstance(source, Teacher) and source.inputs == "sphere"
     feature_map = student.draw(stream / "weights", columns, finite, sphere)

@@ -11,7 +11,7 @@ from overparam.experiments.ridge_experiment import RidgeExperiment
 from overparam.experiments.table_draws import TableRows, TableSampler
 from overparam.experiments.teacher_draws import TeacherSampler
 from overparam.experiments.trained_experiment import TrainedExperiment
-from overparam.experiments.wishart_experiment import WishartExperiment
+from overparam.experiments.wishart_experiment import LARGEST_SIDE, WishartExperiment
 from overparam.numerics import Array
 from overparam.numerics.memory import require_room
 from overparam.problem import BEST
@@ -46,6 +46,7 @@ def experiments_for(
             continue
         assert isinstance(student, RidgeStudent)
         is_wishart = _is_wishart(student, source) and not include and not device and BEST not in ridges[where]
+        is_wishart &= min(sampler.samples, grid.flat("width")[where].max()) <= LARGEST_SIDE
         kind = WishartExperiment if is_wishart else RidgeExperiment
         yield where, kind(*shared, student, has_intercept(student, source), grid.flat("width")[where])
 
