@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from matplotlib import pyplot
+from matplotlib.collections import PolyCollection
 from support import gaussian_table
 
 import overparam as op
@@ -74,7 +75,7 @@ def test_two_swept_sizes_give_heat_maps():
 
 def test_a_decomposition_is_stacked():
     result = op.theory(RELU, TEACHER, **SIZES, ridge=0.1, include=["anova", "conventions"])
-    areas = op.plot(result, y="anova").axes[0].collections
+    areas = op.plot(result, y="anova").axes[0].findobj(PolyCollection)
     assert len(areas) == 5
     assert areas[-1].get_paths()[0].vertices[:, 1].max() == pytest.approx(float(result.variance_ensemble.max()))
     with pytest.raises(ValueError, match="include='label_parts'"):

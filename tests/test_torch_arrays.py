@@ -57,6 +57,13 @@ def test_draws_on_the_device_give_the_same_answer_and_repeat(device):
         assert_within_errors(ours, "test", usual.test, usual.test_se)
 
 
+@devices
+def test_rounds_in_flight_together_give_the_same_bits(device):
+    options = {"samples": 200, "features": 50, "width": [50, 600], "rounds": 24, "device": device}
+    alone, together = (op.measure(op.RandomFeatures(), op.Teacher(), **options, workers=count) for count in (1, 3))
+    xr.testing.assert_identical(alone, together)
+
+
 def test_a_missing_gpu_is_named():
     with pytest.raises(ValueError, match="device='cuda:99'"):
         op.measure(op.Linear(), op.Teacher(), samples=9, features=2, device="cuda:99")

@@ -24,17 +24,9 @@ def run_report(
     check_destination("--out", out, (".html", ".htm"), keep=file)
     student = make_student(student_options)
     params = parse_params(student_options.param)
-    if params:  # one value sets a parameter, and several are tried as changes
-        student.set_params(
-            **{
-                name: value
-                for name, value in params.items()
-                if not isinstance(value, list) and name in student.get_params()
-            }
-        )
-        params = {
-            name: value for name, value in params.items() if isinstance(value, list) or name not in student.get_params()
-        }
+    for name, value in list((params or {}).items()):  # one value sets a parameter, and several are tried as changes
+        if params and not isinstance(value, list) and name in student.get_params():
+            student.set_params(**{name: params.pop(name)})
     data = make_data(file, table_options)
     output.note(repr(data))
     setting = {"samples": samples, "width": values("width", width), "ridge": values("ridge", ridge)}

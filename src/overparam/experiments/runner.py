@@ -20,6 +20,7 @@ from overparam.numerics.memory import free_numbers, require_room
 from overparam.problem.streams import Stream
 
 _TASK_WORK = 2e9  # operations: enough to dwarf the cost of sending a task
+_ROUNDS_ON_A_DEVICE = 4
 _WINDOW = 2048  # batches planned at a time
 _PARALLEL_WORK = 3e10  # operations: enough to pay for starting processes
 
@@ -43,7 +44,7 @@ class Runner:
         is_local = workers is None or isinstance(workers, int)  # another machine's memory is not known here
         if is_local and self._held > free_numbers(stream.device):
             require_room(self._held, *largest.memory_advice(), stream.device)
-        self._pool, self._began, self._work = Workers(experiments), time.monotonic(), 0.0
+        self._pool, self._began, self._work = Workers(experiments, stream.device), time.monotonic(), 0.0
 
     def measure(self, stopping: Stopping, checkpoint: Checkpoint | None) -> list[Tally]:
         experiments = self._experiments
@@ -110,8 +111,9 @@ class Runner:
     def _choose_workers(self) -> Any:
         if self._workers is not None and not isinstance(self._workers, int):
             return self._workers
-        if self._workers is None and (self._work < _PARALLEL_WORK or self._stream.device):
+        if self._workers is None and self._work < _PARALLEL_WORK:
             return 1
         from joblib import cpu_count
 
-        return max(1, min(self._workers or cpu_count(), int(free_numbers(self._stream.device) / (self._held + 2e7))))
+        usual = min(cpu_count(), _ROUNDS_ON_A_DEVICE) if self._stream.device else cpu_count()
+        return max(1, min(self._workers or usual, int(free_numbers(self._stream.device) / (self._held + 2e7))))

@@ -12,14 +12,12 @@ import numpy as np
 from overparam.numerics import Array
 
 BLOCKS = 128
+TEST_ROWS, TRAINING_ROWS = "test_rows", "training_rows"
+"""The shares of a constant 1, which say how much of each block a round has used."""
 
 
 def assign_blocks(groups: Array) -> Array:
     return (np.random.default_rng(0).permutation(groups.max() + 1) % BLOCKS)[groups]
-
-
-TEST_ROWS, TRAINING_ROWS = "test_rows", "training_rows"
-"""The shares of a constant 1, which say how much of each block a round has used."""
 
 
 def block_shares(values: Array, blocks: Array) -> Array:

@@ -4,7 +4,7 @@ import os
 import uuid
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -40,6 +40,13 @@ def _run_if_received(token: str, content: bytes | None, number: int, rounds: Seq
     return None if experiments is None else _run(experiments[number], rounds)
 
 
+def _take_own_queue(device: str) -> None:
+    if device.startswith("cuda"):
+        import torch
+
+        torch.cuda.set_stream(torch.cuda.Stream(device))
+
+
 class Parcel:
     """Keeps Dask from scattering a list item by item."""
 
@@ -56,7 +63,8 @@ def dask_client(workers: object) -> Any:
 class Workers:
     """Runs tasks, and gives their estimates in the order of the tasks. A table reaches each worker once."""
 
-    def __init__(self, experiments: Sequence[Experiment]) -> None:
+    def __init__(self, experiments: Sequence[Experiment], device: str | None) -> None:
+        self._device = device
         self._experiments, self._token, self._scattered = experiments, uuid.uuid4().hex, None
 
     def run(self, tasks: Iterable[Task], workers: Any) -> Iterator[list[Estimates]]:
@@ -66,11 +74,21 @@ class Workers:
             return self._on_executor(iter(tasks), workers)
         if workers == 1:
             return (_run(self._experiments[number], rounds) for number, rounds in tasks)
+        if self._device:
+            return self._on_device(tasks, workers)
         from joblib import Parallel, delayed, parallel_config
 
         with parallel_config("loky", inner_max_num_threads=1):  # large arrays are shared by memory mapping
             parallel = Parallel(workers, return_as="generator", batch_size=1)
         return parallel(delayed(_run)(self._experiments[number], rounds) for number, rounds in tasks)
+
+    def _on_device(self, tasks: Iterable[Task], threads: int) -> Iterator[list[Estimates]]:
+        """A batch of rounds in flight at once, so that the device works on some while the host sums up others."""
+        with (
+            one_thread(),
+            ThreadPoolExecutor(threads, initializer=_take_own_queue, initargs=(str(self._device),)) as pool,
+        ):
+            yield from pool.map(lambda task: _run(self._experiments[task[0]], task[1]), tasks)
 
     def _on_dask(self, tasks: Iterator[Task], client: Any) -> Iterator[list[Estimates]]:
         if self._scattered is None:

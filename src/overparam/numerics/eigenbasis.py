@@ -65,5 +65,5 @@ def stacked_product(stack: Array, matrix: Array) -> Array:
 def nonzero_eigenpairs(gram: Array) -> tuple[Array, Array]:
     """From a lower triangle, the eigenvalues that stand clear of rounding error, and their vectors as rows."""
     values, vectors = namespace(gram).linalg.eigh(gram)
-    kept = values > EPSILON * len(values) * max(float(values[-1]), 0)
-    return values[kept], vectors.T[kept]
+    first = int((values <= EPSILON * len(values) * max(float(values[-1]), 0)).sum())
+    return values[first:], vectors.T[first:]

@@ -20,4 +20,6 @@ def from_contrasts(contrasts: Array) -> Array:
     """The centred values that have these contrasts."""
     root = (contrasts.shape[-1] + 1) ** 0.5
     total = contrasts.sum(axis=-1, keepdims=True)
-    return namespace(contrasts).concat([-total / root, contrasts - total / (root * root + root)], axis=-1)
+    values = namespace(contrasts).concat([-total / root, contrasts], axis=-1)
+    values[..., 1:] -= total / (root * root + root)
+    return values

@@ -15,16 +15,18 @@ from overparam.numerics.arrays import is_numpy, namespace
 
 def add_gram(gram: Array | None, block: Array) -> Array:
     """gram + blockᵀ·block, in place; None stands for zero."""
-    if not is_numpy(block):
+    if gram is None or not is_numpy(block):
         return add_product(gram, block, block)
-    return blas.dsyrk(1.0, block.T, beta=float(gram is not None), c=gram, lower=True, overwrite_c=True)
+    return blas.dsyrk(1.0, block.T, beta=1.0, c=gram, lower=True, overwrite_c=True)
 
 
 def add_product(total: Array | None, left: Array, right: Array) -> Array:
     """total + leftᵀ·right, in place; None stands for zero."""
+    if total is None:  # NumPy and SciPy each have a BLAS, whose threads fight if a single fit goes between them
+        return (right.T @ left).T
     if not is_numpy(left):
-        return left.T @ right if total is None else total.addmm_(left.T, right)  # type: ignore[attr-defined]
-    return blas.dgemm(1.0, left.T, right.T, beta=float(total is not None), c=total, trans_b=True, overwrite_c=True)
+        return total.addmm_(left.T, right)  # type: ignore[attr-defined]
+    return blas.dgemm(1.0, left.T, right.T, beta=1.0, c=total, trans_b=True, overwrite_c=True)
 
 
 def times_symmetric(rows: Array, gram: Array) -> Array:

@@ -54,8 +54,8 @@ class LeaveOneOut:
         logs = np.arange(np.log(self._spectrum[0]) - _MARGIN, np.log(self._spectrum[-1]) + _MARGIN + _STEP, _STEP)
         unpenalised, *errors = self.errors(np.r_[0, np.exp(logs)][:, None])
         best, least = logs[np.argmin(errors, axis=0)], np.min(errors, axis=0)
-        # Two finer grids end within 2% of the minimum. For one problem a finer grid costs no more than a coarse one.
-        parts = 8 if len(best) == 1 else 2
+        # Two finer grids end within 2% of the minimum. For one column a finer grid costs no more than a coarse one.
+        parts = 8 if len(self._inside) == 1 else 2
         for step in _STEP / parts ** np.arange(1, 1 + 6 / np.log2(parts)):
             trials = best + step * np.r_[1 - parts : 0, 1:parts][:, None]
             for trial, error in zip(trials, self.errors(np.exp(trials)), strict=True):

@@ -1,7 +1,7 @@
 """One training set at one width: fits in the user's units, with the intercept put back."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -36,6 +36,7 @@ class Regression:
     weights: Callable[[Array, bool], Array] | None = None  # unscaled; a bare kernel has neither this nor the next
     on_probe: Callable[[Columns, Array, bool], Array] | None = None  # the weights' products with other features
     outputs: int = 1  # how many share their weights, laid end to end as one column of labels
+    _leave_one_outs: dict[tuple[int, bool], LeaveOneOut] = field(default_factory=dict)
 
     def directions(self, chosen: slice) -> tuple[Array, bool]:
         """Unit eigenvectors of ZᵀZ, weakest first, as coefficients (1, vectors, ·), and whether those are dual."""
@@ -57,7 +58,10 @@ class Regression:
         return self._complete(basis.solve(self.system.labels, ridges[None]), ridges[None] / self.unit)
 
     def leave_one_out(self, joint: bool, basis: Eigenbasis | None = None) -> LeaveOneOut:
-        return LeaveOneOut(basis or self.system.eigenbasis(), self.system.labels, self.label_means is not None, joint)
+        basis = basis or self.system.eigenbasis()
+        if (key := (id(basis), joint)) not in self._leave_one_outs:
+            self._leave_one_outs[key] = LeaveOneOut(basis, self.system.labels, self.label_means is not None, joint)
+        return self._leave_one_outs[key]
 
     def _complete(self, solution: Solution, ridges: Array) -> Fits:
         predictions, residuals = self.on_test(solution.coefficients, solution.dual), solution.residuals

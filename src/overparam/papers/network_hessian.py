@@ -54,7 +54,7 @@ def make(effort: Effort) -> Reproduction:
         op.plot(result, x="width", y=y, ax=panel)
     for panel in axes[3:5]:
         panel.set(yscale="log", ylabel=panel.get_title("left")[4:])
-        for shade in list(panel.patches):
+        for shade in list(panel.collections):
             shade.remove()
         panel.autoscale(axis="y")
 

@@ -16,7 +16,7 @@ from overparam.problem.results import record_of
 
 _ERRORS = ("train", "test", "bias2", "bias2_plus_noise", "variance")
 _ORDINARY = ("theory", "measured ± 2 standard errors", "interpolation threshold")
-_DOUBTFUL = {True: "in doubt", False: "doubtful"}
+_DOUBTFUL = {True: "in doubt", False: "line in doubt"}
 
 
 def plot_curves(results: Sequence[xr.Dataset], x: str, quantities: list[str], paired: bool, ax: Any) -> Figure:
@@ -49,7 +49,7 @@ def plot_curves(results: Sequence[xr.Dataset], x: str, quantities: list[str], pa
             style.panel_legend(axes, names | dict(zip(_with_doubts(unusual, doubts), unusual.values(), strict=True)))
         elif len(group) > 1:
             axes.legend(panel.names.values(), panel.names, frameon=False)
-        else:
+        elif len(distinct) > 1:
             key = panel.names | key
     if ax is None:
         style.finish_figure(figure, title, dict(zip(_with_doubts(key, doubts), key.values(), strict=True)))
@@ -91,7 +91,6 @@ class _Panel:
         self.axes, self.x, self.doubts = axes, x, doubts
         self.names: dict[str, Line2D] = {}
         self.key: dict[str, Line2D] = {}
-        self._line_name = ""
         self._places: list[Array] = []
         self._values: list[Array] = []
         self._levels: list[float] = []
@@ -113,18 +112,20 @@ class _Panel:
             place = np.array([style.literal(str(label)) for label in place])
         trusted = (status == "ok") | (status == "no_disjoint_sets")
         self.doubts[series.measured] |= set(status[~trusted])
-        record = record_of(points)
-        self._line_name = "" if not record else "forecast ± 2 standard errors" if "pilot" in record else "theory"
         if series.measured:
             self._draw_points(place, value, error, trusted, colour, marker)
         else:
             self._draw_line(place, value, error, trusted, colour)
+            if trusted.any() and (record := record_of(points)):
+                self.key["forecast ± 2 standard errors" if "pilot" in record else "theory"] = Line2D(
+                    [], [], color=style.GREY
+                )
         name = style.literal(name)
         handle = self.names.setdefault(name, Line2D([], [], color=colour, linestyle="", markersize=4.5))
         handle.set(**({"marker": marker} if series.measured else {"linestyle": "-"}))
         shown = np.isfinite(value)
-        # An estimate that its own error swamps should not set the scale.
-        self._values.append(value[shown & (trusted | (value > 2 * error))])
+        # At the peak a bias is swamped by its own error, and should not set the scale.
+        self._values.append(value[shown & (trusted | (value > 2 * error) | (not quantity.startswith("bias2")))])
         self._values.append((value + 2 * error)[shown & trusted])
         self._levels.append(style.usual_level(quantity, value))
 
@@ -150,8 +151,6 @@ class _Panel:
         look: dict[str, Any] = {"color": colour, "linewidth": 1.5, "marker": "_" if len(place) == 1 else ""}
         if trusted.any():
             self.axes.plot(place, np.where(trusted, drawn, np.nan), **look)
-            if self._line_name:
-                self.key[self._line_name] = Line2D([], [], color=style.GREY)
         if not trusted.all():
             self.axes.plot(place, drawn, ":", **look)
             self.key[_DOUBTFUL[False]] = Line2D([], [], color=style.GREY, linestyle=":")

@@ -8,7 +8,6 @@ from matplotlib import colormaps
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 
 from overparam.errors import InputError
 from overparam.numerics import Array
@@ -50,9 +49,14 @@ def plot_heat_maps(results: tuple[xr.Dataset, ...], x: tuple[str, str], quantiti
                     axes.contour(across, up, np.log(load), [0], colors=colour, linestyles=dashes, linewidths=1.1)
                 key["interpolation threshold"] = Line2D([], [], color="black", linestyle="--")
         if (doubtful := (result.status != "ok").values).any():
-            axes.pcolor(*corners, np.ma.masked_array(doubtful, ~doubtful), hatch="//", alpha=0)
+            size = min(30, 4000 / doubtful.size)
+            axes.scatter(
+                across[doubtful], up[doubtful], size, "white", edgecolors="black", linewidths=size / 40, zorder=3
+            )
             reasons = " or ".join(np.unique(result.status.values[doubtful])).replace("_", " ")
-            key[f"in doubt: {reasons}"] = Patch(hatch="//", facecolor="white")
+            key[f"in doubt: {reasons}"] = Line2D(
+                [], [], color="black", marker="o", markerfacecolor="white", linestyle=""
+            )
         kind = (", measured" if "rounds" in result else ", theory") * (len(results) > 1)
         axes.set(xlabel=style.literal(style.name_of(x[0])), ylabel=style.literal(style.name_of(x[1])))
         if not axes.get_title("left"):

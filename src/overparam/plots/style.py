@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib import colormaps, ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.collections import QuadMesh
 from matplotlib.figure import Figure
 
 from overparam.numerics import Array
@@ -168,7 +169,10 @@ def scale_y(axes: Axes, values: Array, usual: float) -> str:
             ticks.append(tick)
     axes.set_yticks(ticks, [short(tick) for tick in ticks])
     axes.set_ylim(-0.04 * knee, ceiling)
-    axes.axhspan(knee, ceiling, color="#000000", alpha=0.04, linewidth=0)
+    # A mesh, since a legend would take a patch for data, and avoid the emptiest part of the panel.
+    corners = np.array([[(0, knee), (1, knee)], [(0, ceiling), (1, ceiling)]])
+    shade = QuadMesh(corners, transform=axes.get_yaxis_transform(), facecolors="#F5F5F5", zorder=0)
+    axes.add_collection(shade, autolim=False)
     return "compressed in the shade"
 
 

@@ -35,13 +35,11 @@ def as_student(student: Any, source: Any, params: Any = None) -> Student:
 
 
 def built_in_student(student: Any, source: Any, verb: str) -> Linear | TwoLayer:
-    if not isinstance(student, Student) and not hasattr(student, "fit"):
-        as_student(student, source)
+    as_student(student, source)
     if not isinstance(student, Linear | TwoLayer):
         raise InputError(
             f"`{verb}` takes Linear, RandomFeatures or NeuralTangent. For any other student, use `measure`."
         )
-    as_student(student, source)
     return student
 
 

@@ -69,7 +69,9 @@ def diagnose(
         )
     ]
     for name, values in (params or {}).items():
-        swept = study.sweep(params={name: values if np.ndim(values) else [values]})
+        swept = study.sweep(
+            params={name: values if isinstance(values, list | tuple | range | np.ndarray) else [values]}
+        )
         curves[f"param_{name}"] = [swept]
         best = swept.isel({f"param_{name}": int(swept.test.values.argmin())})
         changes.append(study.compare(f"{name} = {best[f'param_{name}'].item()}, the best value tried,", best))
@@ -106,9 +108,8 @@ class _Study:
         ]
         ratio = float((after.test + 1e-20 * after.baseline) / (pair[0].test + 1e-20 * after.baseline + 1e-300))
         error = ratio * np.sqrt(total[0] ** 2 + total[1] ** 2 - 1.8 * luck[0] * luck[1])
-        return Change(
-            action, Estimate(float(after.test), float(after.test_se)), Estimate(1 - ratio, error), "rounds" not in after
-        )
+        test, erratic = Estimate(float(after.test), float(after.test_se)), after.status.item() == "heavy_tailed"
+        return Change(action, test, Estimate(1 - ratio, error), "rounds" not in after, erratic)
 
 
 def _with_width_and_ridge(

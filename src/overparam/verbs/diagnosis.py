@@ -37,13 +37,16 @@ class Change:
     test: Estimate
     gain: Estimate
     forecast: bool = False
+    erratic: bool = False  # whether rare fits rule the error after it
 
     @property
     def helps(self) -> bool:
         return self.gain.value > max(2 * self.gain.se, 0.01)
 
     def __str__(self) -> str:
-        if abs(self.gain.value) > max(2 * self.gain.se, 0.01):
+        if self.erratic and self.gain.value < 0:
+            effect = "make the error erratic, and at times far higher"
+        elif abs(self.gain.value) > max(2 * self.gain.se, 0.01):
             effect = f"{'lower' if self.helps else 'raise'} the error by {self.gain.percent()}, to {self.test}"
         else:
             effect = f"make no clear difference ({-self.gain.value:+.0%} ± {max(2 * self.gain.se, 0.01):.0%})"
