@@ -77,6 +77,11 @@ def test_past_its_pilot_there_is_no_answer(data):
     assert result.test.isnull().values.tolist() == [False, True]
 
 
+def test_past_any_refit_a_forecast_must_stay_well_within_its_pilot(data):
+    result = op.theory(RELU, data, samples=50_000, width=95, ridge=[1e-3, 1e3], pilot=100)
+    assert result.status[0] == "beyond_pilot" != result.status[1]
+
+
 def test_extreme_rows_fail_the_check():
     rng = np.random.default_rng(0)
     X = rng.standard_normal((800, 40)) * (rng.random((800, 40)) < 0.05) + 0.02 * rng.standard_normal((800, 40))

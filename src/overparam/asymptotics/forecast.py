@@ -15,6 +15,8 @@ from overparam.numerics import Array
 from overparam.problem import BEST
 
 ERRORS = ("train", "test", "bias2_plus_noise", "variance", "weight_norm2")
+SAFE_SHARE = 0.6
+"""Of a pilot's rows, how many degrees of freedom a forecast far past its size can use before it runs low."""
 
 
 def forecast(pilots: Sequence[Pilot], samples: Array, widths: Array, ridges: Array) -> dict[str, Array]:
@@ -45,7 +47,9 @@ def forecast(pilots: Sequence[Pilot], samples: Array, widths: Array, ridges: Arr
         total = 0.0
         for pilot, problem in zip(pilots[:2], problems, strict=False):
             found = evaluate(replace(problem[chosen[indices]], ridge=trial), len(indices), _quantities)
-            overreach = np.maximum(found["freedom"] / pilot.labels.shape[1] - 1, 0)
+            rows = pilot.labels.shape[1]
+            reach = rows * np.where(samples[chosen[indices]] > rows + 1, 0.9 * SAFE_SHARE, 1)
+            overreach = np.maximum(found["freedom"] / reach - 1, 0)
             total = total + np.minimum(found["test"], 1e200) * _in_batches(pilot, found["T"])[0] * (1 + 1e6 * overreach)
         return np.asarray(total)
 

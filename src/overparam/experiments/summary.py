@@ -46,7 +46,7 @@ def summarise(experiment: Experiment, tally: Tally, table: Splitter | None, with
     luck = {name: spread**2 * used / (1 - used) for name, spread in spreads.items()}
     if NORM_SPREAD in means:
         luck["weight_norm2"] = used * means.pop(NORM_SPREAD)
-    luck |= table_variances(means, tally.mean_shares(), int(table.groups.max()) + 1)
+    luck |= table_variances(means, tally.mean_shares(), int(table.groups.max()) + 1, used)
     missing = np.full(len(tally.rounds), np.nan)
     names = list(dict.fromkeys(["train", "test", "bias2_plus_noise", "variance", *means]))
     return {

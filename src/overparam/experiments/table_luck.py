@@ -26,8 +26,13 @@ def block_shares(values: Array, blocks: Array) -> Array:
     return np.bincount(places.ravel(), values.ravel(), BLOCKS * len(values)).reshape(-1, BLOCKS) / values.shape[1]
 
 
-def table_variances(means: Mapping[str, Array], shares: Mapping[str, Array], groups: int) -> dict[str, Array]:
-    """Each error's variance over tables, from its mean block shares (2 halves, points, blocks)."""
+def table_variances(
+    means: Mapping[str, Array], shares: Mapping[str, Array], groups: int, used: float
+) -> dict[str, Array]:
+    """Each error's variance over tables, from its mean block shares (2 halves, points, blocks).
+
+    `used` is the share of the table's rows in one training set.
+    """
     shares = {
         name: share - share.sum(axis=-1, keepdims=True) * shares[TRAINING_ROWS if name == "train" else TEST_ROWS]
         for name, share in shares.items()
@@ -45,6 +50,8 @@ def table_variances(means: Mapping[str, Array], shares: Mapping[str, Array], gro
                 shares["bias2_plus_noise"] * np.nan_to_num(scale * means["variance"] / unexplained, posinf=0)[:, None]
             )
             shares["variance"] = shares["variance"] + training
+            # The mean over this table's training sets keeps that share of a fit's scatter, which moves the bias too.
+            shares["bias2_plus_noise"] = shares["bias2_plus_noise"] + used * training
         else:  # bias² + noise is at least the training error
             training = shares["test"] * np.clip(np.nan_to_num(1 - means["train"] / means["test"]), 0, 1)[:, None]
     shares["test"] = shares["test"] + training

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from overparam.asymptotics.forecast import ERRORS, forecast
+from overparam.asymptotics.forecast import ERRORS, SAFE_SHARE, forecast
 from overparam.asymptotics.pilot import Pilot
 from overparam.errors import InputError, whole_number
 from overparam.numerics import Array
@@ -36,10 +36,13 @@ def forecast_on_table(student: Linear | TwoLayer, data: Data, grid: Grid, pilot:
         raise InputError("On a table, a linear student's width is a whole number of its columns.")
     forecaster = _Forecaster(student, data, pilot, Stream(whole_number("seed", seed, 0)) / "forecast")
     found = forecaster.at(*points)
+    # No refit can vouch for a point that is larger than the checks, so it must stay well within the pilot's reach.
+    full_rank = isinstance(student, TwoLayer) and student.activation.mu_star > 0
+    overreach = full_rank & (points[0] > forecaster.largest_check) & (found["freedom"] > SAFE_SHARE * forecaster.size)
+    found = {name: np.where(overreach, np.nan, values) for name, values in found.items()}
     answered = ~np.isnan(found["test"])
     misses = np.full(grid.size, np.nan)
     if answered.any():
-        points[2] = np.minimum(found["best_ridge"], 1e100)
         misses[answered] = _check(
             forecaster, points[:, answered], {name: part[answered] for name, part in found.items()}, seed
         )
@@ -80,6 +83,7 @@ class _Forecaster:
         require_room((8.0 + 2 * count) * self.size**2, f"pilot={self.size:,}", "Give a smaller one.")
         self._rows = order[: count * self.size].reshape(count, -1)
         self._pilots: dict[float, list[Pilot]] = {}
+        self.largest_check = min(_LARGEST_CHECK, data.splitter.most_samples(1))
 
     def at(self, samples: Array, widths: Array, ridges: Array) -> dict[str, Array]:
         """The linear student has a kernel for each width; the others have one, at infinite width."""
@@ -122,7 +126,9 @@ def _check(forecaster: _Forecaster, points: Array, found: dict[str, Array], seed
     while len(chosen) < _CHECKS and (apart := _distances(places, places[chosen]).min(axis=1)).max() > 0.02:
         chosen.append(int(np.argmax(apart)))
     samples, widths, ridges = points[:, chosen]
-    shrunk = np.maximum(np.rint(np.minimum(samples, min(_LARGEST_CHECK, forecaster.data.splitter.most_samples(1)))), 2)
+    shrunk = np.maximum(np.rint(np.minimum(samples, forecaster.largest_check)), 2)
+    # A smaller refit learns the same modes if its ridge shrinks with it.
+    ridges = np.where(samples - shrunk > 0.5, np.minimum(found["best_ridge"][chosen], 1e100) * shrunk / samples, ridges)
     if not isinstance(forecaster.student, Linear):  # a smaller refit keeps its distance from the threshold
         widths = np.maximum(widths * shrunk / samples, np.minimum(widths, shrunk / 2)).round().clip(1)
         widths[widths > np.maximum(_WIDEST_CHECK, 8 * shrunk)] = np.inf
@@ -139,6 +145,8 @@ def _miss(forecaster: _Forecaster, samples: float, width: float, ridge: float, e
     columns = min(width, 4 * samples)
     rounds = int(np.clip(1e10 / (samples * columns * (min(samples, columns) + 100)), 4, 80))
     options: dict[str, Any] = {"samples": samples, "width": width, "ridge": ridge, "rounds": rounds, "seed": seed}
+    if ridge == BEST:
+        options |= {"ridge": "best", "rounds": max(4, rounds // 3)}
     refit = measure(forecaster.student, forecaster.data, **options)
     floor = 1e-12 * float(refit.baseline) + 1e-300  # two exact fits agree
     miss = (abs(expected - float(refit.test)) + float(refit.test_mc_se)) / (float(refit.test) + floor)
