@@ -55,6 +55,8 @@ def arithmetic():
 @case
 def memory_by_rounds():
     """peak traced memory at 100 and at 3,000 rounds"""
+    import rich.progress  # noqa: F401  (a long run loads it, which is not growth)
+
     peaks = []
     for rounds in (2, 100, 3000):
         tracemalloc.start()

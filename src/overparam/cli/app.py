@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
@@ -28,6 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         os.environ["MPLBACKEND"] = "agg"
     for threshold in ("MMAP", "TRIM"):  # lets workers keep their arrays' memory from one round to the next
         os.environ.setdefault(f"MALLOC_{threshold}_THRESHOLD_", str(2**28))
+    warnings.filterwarnings("ignore", "A worker stopped")  # joblib replaces a worker that has grown, and loses nothing
     try:
         app(arguments, print_error=False, exit_on_error=False)
     except (InputError, CycloptsError) as error:
