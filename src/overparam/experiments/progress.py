@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 _PATIENCE = 1.0  # seconds
 
@@ -20,10 +21,11 @@ def progress_bar(description: str, total: float, since: float) -> Iterator[Calla
             from rich.progress import Progress
 
             console = Console(stderr=True)
-            quiet = not (console.is_terminal or console.is_jupyter)
+            quiet = not (find_spec("ipywidgets") if console.is_jupyter else console.is_terminal)
             bar = Progress(console=console, transient=True, redirect_stdout=False, disable=quiet)
             bar.add_task(description, total=total)
-            bar.start()
+            if not quiet:
+                bar.start()
         if bar is not None:
             bar.update(bar.task_ids[0], completed=done)
 

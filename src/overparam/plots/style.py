@@ -1,5 +1,6 @@
 """Colours, names and scales that all pictures share."""
 
+import io
 import textwrap
 from collections.abc import Mapping
 from typing import Any
@@ -70,6 +71,18 @@ def colours(count: int) -> list[Any]:
     return list(COLOURS[:count]) if count <= len(COLOURS) else list(colormaps["viridis"](np.linspace(0, 0.9, count)))
 
 
+class _NotebookFigure(Figure):
+    """A notebook shows a cell's value and then every open figure. This one is shown once."""
+
+    def _ipython_display_(self) -> None:
+        from IPython.display import Image, display
+        from matplotlib import pyplot
+
+        self.savefig(picture := io.BytesIO(), format="png")
+        pyplot.close(self)
+        display(Image(picture.getvalue()))
+
+
 def new_panels(count: int, ax: Any, columns: int = 2) -> tuple[Figure, list[Axes]]:
     """`count` panels on a new figure, or the user's own axes."""
     if ax is not None:
@@ -79,7 +92,8 @@ def new_panels(count: int, ax: Any, columns: int = 2) -> tuple[Figure, list[Axes
 
     columns = min(count, columns)
     rows = -(-count // columns)
-    figure = pyplot.figure(figsize=(max(5.2 * columns, 6.8), 0.9 + 3.5 * rows), layout="constrained")
+    kind = _NotebookFigure if "inline" in pyplot.get_backend() else Figure
+    figure = pyplot.figure(FigureClass=kind, figsize=(max(5.2 * columns, 6.8), 0.9 + 3.5 * rows), layout="constrained")
     return figure, [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
 
 

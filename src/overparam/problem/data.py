@@ -167,7 +167,7 @@ class Data:
         classes = "" if self.classes is None else f" ({len(self.classes)} classes)"
         kinds = ", ".join(f"{len(names):,} of {kind}" for kind, names in self.kinds.items())
         inputs = f"{self.X.shape[1]:,} input columns ({kinds}) encoded as {self.features:,}"
-        return f"{self.name}: {self.rows:,} rows, {inputs}; target {', '.join(map(str, self.y.columns))}{classes}."
+        return f"{self.name}: {self.rows:,} rows, {inputs}; target {', '.join(map(repr, self.y.columns))}{classes}."
 
     def __repr__(self) -> str:
         return "\n".join([self.summary, *self.notes])
