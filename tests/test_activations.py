@@ -37,7 +37,7 @@ def test_a_step_is_integrated_wherever_it_is(step):
 
 def test_an_even_function_is_all_nonlinear():
     activation = op.Activation("abs")
-    assert (activation.slope, activation.nonlinear_power, activation.zeta) == (0, 1, 0)
+    assert (activation.slope, activation.nonlinear_power, activation.zeta, activation.mu1) == (0, 1, 0, 0)
     assert activation.scale == pytest.approx(np.sqrt(1 - 2 / np.pi))
 
 

@@ -25,7 +25,8 @@ def test_the_regressor_is_ridge_on_the_transformers_features(width, ridge):
     np.testing.assert_allclose(model.predict(X), (Z @ weights + offset)[:, 0], atol=1e-8)
     np.testing.assert_allclose(model.coef_, weights[:, 0], atol=1e-7)
     values = np.linalg.svd(Z[:50] - Z[:50].mean(axis=0), compute_uv=False)[: min(width, 49)] ** 2
-    assert model.rank_ == len(values)
+    assert (model.rank_, model.intercept_) == pytest.approx((len(values), offset[0]))
+    assert 0 < model.kappa_ < 1
     assert model.chi_ == pytest.approx((49 - np.sum(values / (values + ridge))) / 50, abs=1e-12)
     assert model.nu_0_ == pytest.approx(np.sum(1 / values) / width)
 

@@ -167,7 +167,7 @@ def _dates(column: _Column, dayfirst: bool | None) -> np.ndarray | None:
     for (i, match), invalid in zip(matches.items(), dates.isna(), strict=True):
         if invalid or not match:
             column.refuse(i, "which holds dates. Mend it, empty the cell, or leave the column out with `drop`.")
-    return column.spread(dates.tz_localize(None).to_numpy(), np.datetime64("NaT"))
+    return column.spread(dates.tz_localize(None).to_numpy(), np.datetime64("NaT", "s"))
 
 
 def _day_comes_first(column: _Column, matches: dict[int, re.Match[str]], dayfirst: bool | None) -> bool:

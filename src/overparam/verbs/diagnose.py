@@ -74,7 +74,7 @@ def diagnose(
         )
         curves[f"param_{name}"] = [swept]
         best = swept.isel({f"param_{name}": int(swept.test.values.argmin())})
-        changes.append(study.compare(f"{name} = {best[f'param_{name}'].item()}, the best value tried,", best))
+        changes.append(study.compare(f"setting {name} = {best[f'param_{name}'].item()} (the best tried)", best))
     model = repr(prepared) + "".join(f", {name} {value}" for name, value in setting.items() if name != "samples")
     if not built_in:
         return Diagnosis(data, model + "," * (len(setting) > 1), study.point, changes, curves)
@@ -89,8 +89,8 @@ class _Study:
         self.point = measure(student, data, **setting, rtol=max(data.useful_rtol, 0.02), max_rounds=60, **options)
 
     def sweep(self, **changed: Any) -> xr.Dataset:
-        """Sweeps share the point's first rounds, so that they differ from each other by less than by chance."""
-        rounds = int(np.clip(3e5 / self.data.rows, 10, 40)) if self.setting["samples"] < 400 else 10
+        """A small table leaves a round few rows to test on, so it gets more rounds."""
+        rounds = int(np.clip(3e4 / self.data.rows, 10, 40))
         return measure(self.student, self.data, **self.setting | changed, rounds=rounds, **self.options)
 
     def change(self, action: str, curve: xr.Dataset, **changed: Any) -> Change:
