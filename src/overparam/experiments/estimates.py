@@ -11,7 +11,7 @@ from overparam.experiments.table_luck import TEST_ROWS, TRAINING_ROWS, block_sha
 from overparam.numerics import Array
 from overparam.numerics.arrays import on_host
 from overparam.numerics.regression import Fits
-from overparam.problem.quantities import GROUPS
+from overparam.problem.quantities import GROUPS, splits_variance
 
 NORM_SPREAD = "weight_norm2_spread"
 """The variance of ‖w‖² between a round's training sets. It feeds a standard error and is not reported."""
@@ -57,7 +57,7 @@ def _on_teacher(draw: Draw, fits: Sequence[Sequence[Fits]], include: Sequence[st
     values = {name: value @ draw.parts for name, value in by_column.items()}
     # Noise has mean zero, and so has a linear fit to it.
     values["bias2"][:, 1], values["variance"][:, 1] = 0, values["test"][:, 1]
-    if "conventions" in include or "anova" in include:
+    if splits_variance(include):
         wanted = [name for group in ("conventions", "anova") if group in include for name in GROUPS[group]]
         found = conventions_and_anova(draw, draw.truth, fits)
         values |= {name: found[name] for name in wanted}

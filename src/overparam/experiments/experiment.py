@@ -9,7 +9,9 @@ import numpy as np
 from overparam.experiments.draws import Sampler
 from overparam.experiments.estimates import Estimates
 from overparam.numerics import Array
+from overparam.problem.quantities import splits_variance
 from overparam.problem.streams import Stream
+from overparam.problem.students import Student
 
 WILD, UNRULY = 3, 7
 """This near the threshold, the test error has no finite variance; and this near, its standard error has none."""
@@ -29,6 +31,7 @@ class Experiment(ABC):
     ridges: Array
     powers: Array  # (points, 2): the weights of the parts of a `Draw`
     test_noise: Array  # the noise of a test label, which needs no sampling
+    student: Student
 
     def __len__(self) -> int:
         return len(self.ridges)
@@ -62,6 +65,10 @@ class Experiment(ABC):
         sizes = f"samples={self.sampler.samples:,} and features={self.sampler.features:,}"
         return f"One round at {sizes}", "Make them smaller."
 
+    @property
+    def _weight_draws(self) -> int:
+        return 1 + (self.student.has_random_weights and splits_variance(self.include))
+
     def _gather(self, result: Estimates, points: Array, where: Array, found: Estimates, rows: Array) -> None:
         """Put `found`'s `rows` at the places `where` among a round's `points`, at those points' signal and noise."""
         chosen = points[where]
@@ -73,8 +80,3 @@ class Experiment(ABC):
             if name not in result.shares:
                 result.shares[name] = np.zeros((len(points), shares.shape[1]))
             result.shares[name][where] = shares[rows]
-
-    @property
-    def _wants_other_weights(self) -> bool:
-        """Telling the random weights' part of the variance from the data's takes two draws of them."""
-        return "conventions" in self.include or "anova" in self.include

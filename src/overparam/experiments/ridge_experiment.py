@@ -57,10 +57,6 @@ class RidgeExperiment(Experiment):
             self._gather(result, points, where, found, np.searchsorted(batch, ridges[where]))
         return result
 
-    @property
-    def _weight_draws(self) -> int:
-        return 1 + (self.student.has_random_weights and self._wants_other_weights)
-
     def _estimates(self, stream: Stream, ridges_at: dict[float, Array]) -> Iterator[tuple[float, Array, Estimates]]:
         sampler, include = self.sampler, self.include
         draw = sampler.draw(stream)

@@ -12,6 +12,8 @@ from overparam.problem.splits import Splitter
 from overparam.problem.streams import Stream
 from overparam.problem.training import Sample
 
+_MOST_SETS = 4
+
 
 class TableRows:
     """What every size's rounds share. It holds only arrays, so that a worker need not load pandas."""
@@ -28,12 +30,12 @@ class TableSampler:
     sphere = False
     joint = True
 
-    def __init__(self, table: TableRows, samples: int, most_sets: int = 4) -> None:
+    def __init__(self, table: TableRows, samples: int) -> None:
         splitter = table.splitter
         splitter.require(samples)
         self._table, self.samples, self.input_power = table, samples, table.power
         self.features, self.columns = table.inputs.shape[1], table.labels.shape[1]
-        self.sets = max(sets for sets in range(1, most_sets + 1) if splitter.most_samples(sets) >= samples)
+        self.sets = max(sets for sets in range(1, _MOST_SETS + 1) if splitter.most_samples(sets) >= samples)
         self.tests = min(max(2048, samples // 2), splitter.rows - self.sets * samples)
 
     def draw(self, stream: Stream) -> Draw:

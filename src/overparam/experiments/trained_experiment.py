@@ -26,11 +26,7 @@ class TrainedExperiment(Experiment):
     @property
     def _layout(self) -> tuple[int, int, int]:
         """A round's fits: by start, by training set, and by problem. A table's columns are one problem."""
-        return (
-            1 + (self.student.has_random_weights and self._wants_other_weights),
-            self.sampler.sets,
-            1 if self.sampler.joint else self.sampler.columns,
-        )
+        return self._weight_draws, self.sampler.sets, 1 if self.sampler.joint else self.sampler.columns
 
     @property
     def rounds_together(self) -> int:

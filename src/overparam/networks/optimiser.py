@@ -34,7 +34,7 @@ class Optimiser:
     def train(
         self, modules: Sequence[nn.Module], X: Tensor, y: Tensor, ridge: float, streams: Sequence[Stream]
     ) -> Tensor:
-        """Train the modules in place on (copies, rows, ·) data. Returns each step's loss, as (steps, copies).
+        """Train the modules in place on (copies, rows, ·) data. Returns each step's data term, as (steps, copies).
 
         The loss is (‖y − ŷ‖² + ridge·‖θ‖²)/(2·rows). Both optimisers treat each number on its own, so copies that
         are trained together do not affect one another.

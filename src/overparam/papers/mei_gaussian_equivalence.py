@@ -23,8 +23,7 @@ def make(effort: Effort) -> Reproduction:
     )
     for student, measured, above, below in zip(students, (true, swapped), axes[:2], axes[2:], strict=True):
         op.plot(exact.assign_attrs(measured.attrs), measured, x="alpha_p", y=["test", "bias2", "variance"], ax=above)
-        fits = [op.fit(student, teacher, **sizes, width=2 * effort.samples, seed=effort.seed + i) for i in range(6)]
-        op.plot(law, *fits, ax=below)
+        op.plot(law, *effort.fits(student, teacher, 6, **sizes, width=2 * effort.samples), ax=below)
     statement = "An activation can be swapped for its linear part plus independent noise."
     claim = Claim("Mei, Gaussian equivalence", statement, agrees(true, swapped, "test", 16 / effort.samples))
     return Reproduction(figure, {"theory": exact, "relu": true, "equivalent": swapped, "spectrum": law}, [claim])

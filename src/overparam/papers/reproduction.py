@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 import overparam as op
 from overparam.papers.checks import Claim
+from overparam.problem.grid import around_threshold
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,15 @@ class Effort:
         rounds = min(rounds, 6) if self.quick else rounds
         return op.measure(student, source, **grid, rounds=rounds, seed=self.seed, workers=self.workers)
 
+    def fits(self, student: Any, source: Any, count: int = 10, **sizes: Any) -> list[Any]:
+        """Independent single fits, whose spectra are drawn under a law."""
+        return [op.fit(student, source, **sizes, seed=self.seed + i) for i in range(count)]
+
     def sizes(self, *ratios: float) -> np.ndarray:
         """Whole sizes at these ratios to the samples; by default from 1/8 to 8, beside the threshold but not on it."""
-        usual = (1 / 8, 3 / 16, 1 / 4, 3 / 8, 1 / 2, 5 / 8, 3 / 4, 7 / 8, 9 / 8, 5 / 4, 3 / 2, 2, 3, 5, 8)
-        return np.rint(self.samples * np.array(ratios or usual)).astype(int)
+        if ratios:
+            return np.rint(self.samples * np.array(ratios)).astype(int)
+        return np.setdiff1d(around_threshold(self.samples), self.samples)
 
     def fine_sizes(self, count: int = 241) -> np.ndarray:
         """The same range in small steps, for the theory."""

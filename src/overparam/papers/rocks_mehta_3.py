@@ -33,7 +33,7 @@ def make(effort: Effort) -> Reproduction:
     for panel, width in zip(axes[7:], effort.sizes(1 / 8, 1, 8), strict=True):
         sizes = {"samples": effort.samples, "features": features, "width": width}
         numbers[f"spectrum-{width}"] = law = op.spectrum(*problem, **sizes)
-        op.plot(law, *(op.fit(*problem, **sizes, seed=effort.seed + i) for i in range(10)), ax=panel)
+        op.plot(law, *effort.fits(*problem, **sizes), ax=panel)
 
     under, over = below_threshold(exact), above_threshold(exact)
     at_points = op.theory(*problem, features=features, width=effort.sizes(), **setting)

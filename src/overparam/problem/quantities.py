@@ -39,6 +39,11 @@ def parse_include(include: Any) -> tuple[str, ...]:
     return tuple(group for group in GROUPS if group in names)
 
 
+def splits_variance(include: Iterable[str]) -> bool:
+    """Whether a group tells the variance's sources apart, which takes two draws of the weights and of the noise."""
+    return not {"conventions", "anova"}.isdisjoint(include)
+
+
 def require_meaning(include: Iterable[str], meaningful: Iterable[str], circumstance: str) -> None:
     """Refuse a group that has no meaning in this `circumstance`, and name those that do."""
     meaningful = list(meaningful)

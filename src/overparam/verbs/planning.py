@@ -17,7 +17,7 @@ from overparam.numerics.memory import require_room
 from overparam.problem import BEST
 from overparam.problem.data import Data
 from overparam.problem.grid import Grid
-from overparam.problem.quantities import require_meaning
+from overparam.problem.quantities import require_meaning, splits_variance
 from overparam.problem.students import Linear, RidgeStudent, Student
 from overparam.problem.teacher import Teacher
 from overparam.problem.training import TrainedStudent
@@ -39,16 +39,17 @@ def experiments_for(
     groups = (
         _on_table(source, grid) if isinstance(source, Data) else _on_teacher(student, source, grid, ridges, include)
     )
+    widths = grid.flat("width") if "width" in grid.axes else np.zeros(grid.size)
     for where, sampler, powers, noise in groups:
         shared = (sampler, include, ridges[where], powers, noise)
         if isinstance(student, TrainedStudent):
-            yield where, TrainedExperiment(*shared, student, [_setting(student, grid, point) for point in where])
+            yield where, TrainedExperiment(*shared, student, _settings(student, grid, where))
             continue
         assert isinstance(student, RidgeStudent)
         is_wishart = _is_wishart(student, source) and not include and not device and BEST not in ridges[where]
-        is_wishart &= min(sampler.samples, grid.flat("width")[where].max()) <= LARGEST_SIDE
+        is_wishart &= min(sampler.samples, widths[where].max()) <= LARGEST_SIDE
         kind = WishartExperiment if is_wishart else RidgeExperiment
-        yield where, kind(*shared, student, has_intercept(student, source), grid.flat("width")[where])
+        yield where, kind(*shared, student, has_intercept(student, source), widths[where])
 
 
 def _is_wishart(student: Student, source: Teacher | Data) -> bool:
@@ -61,10 +62,13 @@ def _is_wishart(student: Student, source: Teacher | Data) -> bool:
     return plain and isinstance(student, Linear) and not student.intercept
 
 
-def _setting(student: Any, grid: Grid, point: int) -> dict[str, Any]:
+def _settings(student: Any, grid: Grid, points: Array) -> list[dict[str, Any]]:
     if "width" in grid.axes:
-        return {"width": int(grid.flat("width")[point]), "ridge": float(grid.flat("ridge")[point])}
-    return student.setting(dict(zip(grid.sizes, np.unravel_index(point, grid.shape), strict=True)))
+        pairs = zip(grid.flat("width")[points], grid.flat("ridge")[points], strict=True)
+        return [{"width": int(width), "ridge": float(ridge)} for width, ridge in pairs]
+    return [
+        student.setting(dict(zip(grid.sizes, np.unravel_index(point, grid.shape), strict=True))) for point in points
+    ]
 
 
 def _check_include(
@@ -118,7 +122,7 @@ def _on_teacher(
     trained = isinstance(student, TrainedStudent)
     mixed = (ridges == BEST) | trained
     seen = (grid.flat("width") if isinstance(student, Linear) else features) * ("label_parts" in include)
-    paired = "conventions" in include or "anova" in include
+    paired = splits_variance(include)
     for (rows, columns, visible, is_mixed, *mixture), where in _groups(
         samples, features, seen, mixed, mixed * signal, mixed * noise
     ):
