@@ -29,9 +29,10 @@ def test_a_line_through_a_curve_is_bias_and_width_helps():
     assert "irreducible" not in str(diagnosis).lower()
 
 
-def test_an_estimator_is_diagnosed_with_its_own_parameters():
+@pytest.mark.parametrize("sequence", [list, pd.Series])
+def test_an_estimator_is_diagnosed_with_its_own_parameters(sequence):
     data = op.Data(*gaussian_table(np.random.default_rng(0), 200, 2, 4.0))
-    diagnosis = op.diagnose(DecisionTreeRegressor(), data, params={"max_depth": [1, 8]}, workers=1)
+    diagnosis = op.diagnose(DecisionTreeRegressor(), data, params={"max_depth": sequence([1, 8])}, workers=1)
     assert "max_depth = 1" in diagnosis.advice
 
 

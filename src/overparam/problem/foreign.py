@@ -19,6 +19,7 @@ from overparam.errors import InputError, unknown
 from overparam.numerics import Array
 from overparam.problem.data import Data
 from overparam.problem.encoding import Encoder
+from overparam.problem.grid import is_sweep
 from overparam.problem.training import Job, Outcome, TrainedStudent
 
 _GLOBAL_STREAM = threading.Lock()
@@ -64,7 +65,7 @@ class Foreign(TrainedStudent):
         """A coordinate for each parameter: its values if they are all numbers, else their text."""
         axes = {}
         for name, values in self.params.items():
-            swept = _is_sweep(values)
+            swept = is_sweep(values)
             listed = list(values) if swept else [values]
             numeric = all(isinstance(value, Real) and not isinstance(value, bool) for value in listed)
             labels = listed if numeric else [str(value) for value in listed]
@@ -76,7 +77,7 @@ class Foreign(TrainedStudent):
     def setting(self, place: Mapping[str, int]) -> dict[str, Any]:
         """The parameters at the point that has these positions along the grid's dimensions."""
         return {
-            name: list(values)[place[f"param_{name}"]] if _is_sweep(values) else values
+            name: list(values)[place[f"param_{name}"]] if is_sweep(values) else values
             for name, values in self.params.items()
         }
 
@@ -159,10 +160,6 @@ def _plain(value: Any) -> Any:
     if code := getattr(value, "__code__", None):
         return [code.co_code.hex(), _plain(code.co_consts), code.co_names]
     return re.sub(r" at 0x\w+", "", repr(value))
-
-
-def _is_sweep(values: Any) -> bool:
-    return isinstance(values, list | tuple | range) or np.ndim(values) > 0
 
 
 @contextmanager

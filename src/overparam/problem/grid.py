@@ -137,6 +137,11 @@ class Grid:
         return np.broadcast_to(self[name], self.shape).ravel()
 
 
+def is_sweep(values: Any) -> bool:
+    """Whether an estimator's parameter is given several values to try, and not just one."""
+    return isinstance(values, list | tuple | range) or np.ndim(values) > 0
+
+
 def around_threshold(threshold: float) -> Array:
     """Sizes from an eighth of `threshold` to eight times it, crowded where the errors change fastest."""
     below = np.array([1 / 8, 3 / 16, 1 / 4, 3 / 8, 1 / 2, 5 / 8, 3 / 4, 7 / 8])

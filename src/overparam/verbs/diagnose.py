@@ -8,7 +8,7 @@ import xarray as xr
 
 from overparam.errors import InputError
 from overparam.problem.data import Data
-from overparam.problem.grid import around_threshold
+from overparam.problem.grid import around_threshold, is_sweep
 from overparam.problem.students import Linear, RandomFeatures, TwoLayer
 from overparam.verbs.arguments import as_student, parse_grid
 from overparam.verbs.diagnosis import Change, Diagnosis, Estimate
@@ -69,9 +69,7 @@ def diagnose(
         )
     ]
     for name, values in (params or {}).items():
-        swept = study.sweep(
-            params={name: values if isinstance(values, list | tuple | range | np.ndarray) else [values]}
-        )
+        swept = study.sweep(params={name: values if is_sweep(values) else [values]})
         curves[f"param_{name}"] = [swept]
         best = swept.isel({f"param_{name}": int(swept.test.values.argmin())})
         changes.append(study.compare(f"setting {name} = {best[f'param_{name}'].item()} (the best tried)", best))
