@@ -1,6 +1,7 @@
 import matplotlib
 import pytest
 from hypothesis import settings
+from support import Spy
 
 matplotlib.use("agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -13,3 +14,9 @@ def _close_figures():
     from matplotlib import pyplot
 
     pyplot.close("all")
+
+
+@pytest.fixture
+def spy():
+    Spy.seen.clear()
+    return Spy()

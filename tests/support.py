@@ -4,6 +4,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils import _safe_indexing
 
 import overparam as op
 
@@ -50,3 +52,42 @@ def assert_within_errors(result, name, expected, expected_se=0.0, slack=0.0):
 def gaussian_table(rng, rows, columns, noise, signal=1.0):
     X = rng.standard_normal((rows, columns))
     return X, X @ np.full(columns, np.sqrt(signal / columns)) + np.sqrt(noise) * rng.standard_normal(rows)
+
+
+def plain_refits(model, X, y, samples, score, fits=30):
+    """The mean of `score(fitted model, test rows, their labels)` over random splits, and its standard error."""
+    rng, scores = np.random.default_rng(1), []
+    for _ in range(fits):
+        train, test = np.split(rng.permutation(len(y)), [samples])
+        fitted = clone(model, safe=False)
+        fitted.fit(_safe_indexing(X, train), _safe_indexing(y, train))
+        scores.append(score(fitted, _safe_indexing(X, test), _safe_indexing(y, test)))
+    return np.mean(scores), np.std(scores, ddof=1) / np.sqrt(fits)
+
+
+def squared_error(model, X, y):
+    return np.mean((np.ravel(model.predict(X)) - np.ravel(y)) ** 2)
+
+
+def brier(model, X, y):
+    return np.mean((model.predict_proba(X) - (np.asarray(y)[:, None] == np.asarray(model.classes_))) ** 2)
+
+
+def assert_equals_refits(result, name, refits):
+    """Both are means over splits of one table, so only their Monte Carlo errors part them."""
+    value, error = refits
+    assert abs(result[name] - value) <= 4 * np.hypot(result[f"{name}_mc_se"], error), (float(result[name]), value)
+
+
+class Spy(BaseEstimator):
+    """Predicts 0, and notes what it is given. Run it with one worker."""
+
+    seen = []  # noqa: RUF012  (shared with its copies)
+
+    def fit(self, X, y, sample_weight=None):
+        self.seen.append({"X": X, "y": y, "weights": sample_weight, "asked": []})
+        return self
+
+    def predict(self, X):
+        self.seen[-1]["asked"].append(X)
+        return np.zeros(X.shape[0] if hasattr(X, "shape") else len(X))

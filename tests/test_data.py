@@ -56,7 +56,7 @@ def test_the_callers_arrays_are_neither_changed_nor_followed():
     [
         ((np.ones((5, 2)), np.ones(4)), "X has 5 rows, but y has 4"),
         ((np.ones((5, 2)), np.ones(5), [1, 2]), "groups has 2"),
-        ((np.ones((5, 2, 2)), np.ones(5)), "X must be"),
+        ((np.full((5, 2, 2), "a"), np.ones(5)), "X must be"),
         (([[1.0], [np.inf]], [1, 2]), "infinite at row 1"),
         (([[1.0], [2.0]], [1, np.nan]), "1 rows with a target"),
         ((np.ones((5, 2)), np.ones(5), None, "rows"), "scale='rows'"),

@@ -10,7 +10,7 @@ from support import gaussian_table
 
 import overparam as op
 from overparam.cli.app import main
-from overparam.verbs.diagnosis import Estimate
+from overparam.diagnosis.findings import Estimate
 
 
 def test_too_many_columns_are_variance_and_a_ridge_helps():
@@ -39,7 +39,7 @@ def test_an_estimator_is_diagnosed_with_its_own_parameters(sequence):
 def test_a_forecast_that_failed_its_check_is_not_advice(monkeypatch):
     data = op.Data(*gaussian_table(np.random.default_rng(0), 200, 3, 0.5))
     assert any(change.forecast for change in op.diagnose(op.Linear(), data).changes)
-    monkeypatch.setattr("overparam.verbs.forecasting.TOLERANCE", 0)
+    monkeypatch.setattr("overparam.forecasts.checked.TOLERANCE", 0)
     assert not any(change.forecast for change in op.diagnose(op.Linear(), data).changes)
 
 

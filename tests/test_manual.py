@@ -11,7 +11,7 @@ import overparam as op
 from overparam.cli.app import main
 from overparam.papers import FIGURES
 from overparam.problem.quantities import GROUPS
-from overparam.problem.results import Status
+from overparam.problem.status import Status
 
 ROOT = Path(__file__).parent.parent
 PAGES = {

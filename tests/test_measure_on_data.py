@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,8 +9,8 @@ from hypothesis import strategies as st
 from support import assert_within_errors, exact_linear, gaussian_table
 
 import overparam as op
-from overparam.experiments.estimates import split_error
-from overparam.problem.splits import Splitter
+from overparam.sources.losses import split_squared_error
+from overparam.sources.table.splits import Splitter
 
 RELU = op.RandomFeatures("relu")
 
@@ -32,7 +34,7 @@ def test_the_peak_is_where_rows_meet_columns():
 
 
 def test_pure_noise_predictions_have_no_bias():
-    bias2, variance = split_error(np.random.default_rng(0).standard_normal((2, 40_000)))
+    bias2, variance = split_squared_error(np.random.default_rng(0).standard_normal((2, 40_000)))
     assert abs(bias2.mean()) < 4 / 200
     assert abs(variance.mean() - 1) < 4 * np.sqrt(2) / 200
 
@@ -103,7 +105,7 @@ def test_splits_are_disjoint_and_keep_groups_whole(sizes, sets, seed):
     groups = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
     splitter = Splitter(len(groups), groups, None)
     if (samples := splitter.most_samples(sets)) > 0:
-        train, free = splitter.split(rng, sets, samples)
+        train, free = splitter.split(replace(splitter.layout(samples), sets=sets, folds=1), rng)
         assert [len(set(rows)) for rows in train] == [samples] * sets
         sides = [set(groups[rows]) for rows in (*train, free)]
         assert sides[-1]

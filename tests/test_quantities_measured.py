@@ -4,9 +4,9 @@ import xarray as xr
 from support import assert_within_errors, svd_ridge
 
 import overparam as op
-from overparam.experiments.teacher_draws import TeacherSampler
 from overparam.problem.quantities import GROUPS, LABEL_PARTS
 from overparam.problem.streams import Stream
+from overparam.sources.teacher.draws import TeacherDraws
 
 RELU = op.RandomFeatures("relu")
 UNEQUAL = op.Teacher(input_variances=lambda i: i**-0.3, coefficient_variances=lambda i: i % 2)
@@ -45,7 +45,7 @@ def first_rounds(student, teacher, samples, features, width):
     """The inputs, features and W of the first fit in each of `measure`'s first two rounds."""
     for number in range(2):
         stream = Stream(0) / "round" / number
-        X = TeacherSampler(teacher, samples, features).draw(stream).train[0].inputs
+        X = TeacherDraws(teacher, samples, features).draw(stream).train[0].inputs
         if isinstance(student, op.Linear):
             yield X, X[:, :width], np.eye(features, width)
         else:
@@ -104,7 +104,7 @@ def test_biases_and_averages_equal_their_definitions():
         found.append([*products[:2], products[2] + noise, products[3] - products[1], *overlaps])
     names = ["bias2_fixed_design", "bias2_ensemble", "test_ensemble", "variance_inputs", *GROUPS["averages"][1:]]
     sizes = {"samples": samples, "features": features, "width": width, "ridge": ridge}
-    result = op.measure(RELU, op.Teacher(noise=noise), **sizes, include=list(GROUPS), rounds=400)
+    result = op.measure(RELU, op.Teacher(noise=noise), **sizes, include=set(GROUPS) - {"rows"}, rounds=400)
     for name, values in zip(names, np.transpose(found), strict=True):
         assert_within_errors(result, name, values.mean(), values.std() / np.sqrt(len(values)))
 

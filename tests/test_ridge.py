@@ -9,6 +9,7 @@ from support import svd_ridge
 import overparam as op
 from overparam.numerics import columns
 from overparam.numerics.columns import Columns
+from overparam.numerics.intercept import RowBasis
 from overparam.numerics.path import WidthPath
 from overparam.numerics.regression import kernel_regression
 
@@ -44,7 +45,7 @@ def test_every_route_equals_a_plain_svd(kind, intercept, ridges, outputs, batch,
     rng = np.random.default_rng(1)
     Z, y = features_of(kind, rng), 3 + rng.standard_normal((ROWS, outputs))
     train, test = Z[:ROWS], Z[ROWS:]
-    path, probe = WidthPath(as_columns(train), y.T.copy(), intercept, WIDTHS), as_columns(test)
+    path, probe = WidthPath(as_columns(train), y.T.copy(), RowBasis(intercept), WIDTHS), as_columns(test)
     for width in WIDTHS:
         fits = path.at(width, 4.0, probe).fit(np.array(ridges))
         for i, ridge in enumerate(ridges):
@@ -62,7 +63,7 @@ def test_a_kernel_gives_the_fit_of_its_features(kind, intercept, ridge):
     rng = np.random.default_rng(2)
     Z, y = features_of(kind, rng), rng.standard_normal((ROWS, 2))
     train, test = Z[:ROWS], Z[ROWS:]
-    fits = kernel_regression(train @ train.T, train @ test.T, y.T, intercept, 1.0).fit(np.array([ridge]))
+    fits = kernel_regression(train @ train.T, train @ test.T, y.T, RowBasis(intercept), 1.0).fit(np.array([ridge]))
     weights, offset = svd_ridge(train, y, ridge, intercept)
     np.testing.assert_allclose(fits.predictions[0].T, test @ weights + offset, atol=1e-8)
 

@@ -10,33 +10,41 @@ if TYPE_CHECKING:
     from overparam.asymptotics.pencil_blocks import Gaussian as Gaussian
     from overparam.asymptotics.pencil_blocks import Symbol as Symbol
     from overparam.errors import ConvergenceError as ConvergenceError
+    from overparam.errors import FitError as FitError
     from overparam.errors import InputError as InputError
+    from overparam.errors import Note as Note
     from overparam.plots.figure import plot as plot
     from overparam.problem.activations import Activation as Activation
-    from overparam.problem.data import Data as Data
     from overparam.problem.grid import geomspace as geomspace
-    from overparam.problem.students import Linear as Linear
-    from overparam.problem.students import NeuralTangent as NeuralTangent
-    from overparam.problem.students import RandomFeatures as RandomFeatures
-    from overparam.problem.teacher import Teacher as Teacher
     from overparam.report.diagnosis_page import write_report as write_report
+    from overparam.sources.table.data import Data as Data
+    from overparam.sources.teacher.teacher import Teacher as Teacher
+    from overparam.students.ridge import Linear as Linear
+    from overparam.students.ridge import NeuralTangent as NeuralTangent
+    from overparam.students.ridge import RandomFeatures as RandomFeatures
+    from overparam.verbs.compare import compare as compare
     from overparam.verbs.diagnose import diagnose as diagnose
     from overparam.verbs.fit import fit as fit
     from overparam.verbs.measure import measure as measure
     from overparam.verbs.mei_montanari import mei_montanari as mei_montanari
+    from overparam.verbs.read_checkpoint import read_checkpoint as read_checkpoint
     from overparam.verbs.spectrum import spectrum as spectrum
     from overparam.verbs.theory import theory as theory
 
 # Names load on first use, so that `--help` and worker processes import only what they need.
 _MODULES = {
     "Activation": "problem.activations",
-    "Data": "problem.data",
+    "Data": "sources.table.data",
     "InputError": "errors",
-    "Linear": "problem.students",
-    "RandomFeatures": "problem.students",
-    "Teacher": "problem.teacher",
+    "FitError": "errors",
+    "Note": "errors",
+    "read_checkpoint": "verbs.read_checkpoint",
+    "compare": "verbs.compare",
+    "Linear": "students.ridge",
+    "RandomFeatures": "students.ridge",
+    "Teacher": "sources.teacher.teacher",
     "ConvergenceError": "errors",
-    "NeuralTangent": "problem.students",
+    "NeuralTangent": "students.ridge",
     "mei_montanari": "verbs.mei_montanari",
     "spectrum": "verbs.spectrum",
     "Pencil": "asymptotics.pencil",

@@ -10,6 +10,20 @@ class InputError(ValueError):
     """An argument or a file that cannot be used. The message says what would work."""
 
 
+class FitError(InputError):
+    """A user's model raised an error. The message names the round and the cause.
+
+    Attributes:
+        result: What the rounds that had finished show, or None if there were under two.
+    """
+
+    result: Any = None
+
+
+class Note(UserWarning):
+    """Something about a result that its user should know, such as that a model was given encoded columns."""
+
+
 def unknown(argument: str, given: object, known: Iterable[object]) -> InputError:
     """The error for a name that is not among the `known` ones."""
     names = [str(name) for name in known]

@@ -1,4 +1,4 @@
-"""The calls that made the table checkpoints and results of format 1. Each gives `measure`'s arguments."""
+"""The calls that made the stored checkpoints of tables, and their results. Each gives its verb's arguments."""
 
 import numpy as np
 import pandas as pd
@@ -36,3 +36,7 @@ def groups():
 def repeats():
     same = ROWS % 3 == 0
     return (op.Linear(), op.Data(np.where(same[:, None], 0.5, X), np.where(same, 0.0, Y))), {"samples": 20, "rounds": 2}
+
+
+def comparison():
+    return ({"linear": op.Linear(), "ridge": Ridge()}, op.Data(X[:60], Y[:60])), {"scoring": "r2", "rounds": 2}

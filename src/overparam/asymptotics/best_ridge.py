@@ -9,10 +9,7 @@ from overparam.asymptotics.evaluate import evaluate
 from overparam.asymptotics.modes import Problem
 from overparam.errors import ConvergenceError
 from overparam.numerics import Array
-from overparam.problem import BEST
-
-ENDLESS_RIDGE = 1e100
-"""Stands for an infinite ridge, which is best when there is nothing to learn."""
+from overparam.problem.ridges import BEST, ENDLESS
 
 
 def with_best_ridges(problem: Problem, points: int) -> Problem:
@@ -53,6 +50,6 @@ def least_error_ridge(test: Callable[[Array, Array], Array], points: int, precis
             raise ConvergenceError("The search for the best ridge did not converge.")
         best[inner] = np.where(found.success, np.exp(found.x), best[inner])
         least[inner] = np.where(found.success, found.f_x, least[inner])
-    for edge in (ENDLESS_RIDGE, 0.0):
+    for edge in (ENDLESS, 0.0):
         best[test(np.full(points, edge), everywhere) <= least * (1 + 1e-14)] = edge
     return best

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from overparam.asymptotics.best_ridge import ENDLESS_RIDGE, least_error_ridge
+from overparam.asymptotics.best_ridge import least_error_ridge
 from overparam.asymptotics.errors import State
 from overparam.asymptotics.evaluate import evaluate
 from overparam.asymptotics.modes import Problem
 from overparam.asymptotics.pilot import Pilot, PilotModes
 from overparam.numerics import Array
-from overparam.problem import BEST
+from overparam.problem.ridges import BEST, with_infinity
 
 ERRORS = ("train", "test", "bias2_plus_noise", "variance", "weight_norm2")
 SAFE_SHARE = 0.6
@@ -69,7 +69,7 @@ def forecast(pilots: Sequence[Pilot], samples: Array, widths: Array, ridges: Arr
         each.append({name: np.where(beyond & (name != "freedom"), np.nan, values) for name, values in found.items()})
     mean = {name: np.mean([found[name] for found in each], axis=0) for name in each[0]}
     mean["relative_se"] /= np.sqrt(len(pilots))
-    return {**mean, "best_ridge": np.where(ridges == ENDLESS_RIDGE, np.inf, ridges)}
+    return {**mean, "best_ridge": with_infinity(ridges)}
 
 
 def _quantities(state: State) -> dict[str, Array]:

@@ -14,6 +14,7 @@ from overparam.asymptotics.modes import Modes, Powers, Shares
 from overparam.errors import ConvergenceError
 from overparam.numerics import Array
 from overparam.numerics.eigenbasis import Eigenbasis
+from overparam.numerics.intercept import RowBasis
 from overparam.numerics.leave_one_out import LeaveOneOut
 
 
@@ -64,7 +65,7 @@ class Pilot:
 
     @cached_property
     def _leave_one_out(self) -> LeaveOneOut:
-        return LeaveOneOut(self.basis, self.labels, self.intercept, joint=True)
+        return LeaveOneOut(self.basis, self.labels, RowBasis(self.intercept), joint=True)
 
     def by_row(self, ridges: Array) -> tuple[Array, Array]:
         """At each probe ridge: how much rows of high leverage add to the error, and its relative standard error.

@@ -8,12 +8,12 @@ import numpy as np
 from overparam.asymptotics.modes import EqualModes, LeadingModes, Modes, Problem, Spectrum, Tangent
 from overparam.numerics import Array
 from overparam.problem.grid import Grid
-from overparam.problem.results import Status
-from overparam.problem.students import NeuralTangent, RidgeStudent, TwoLayer
-from overparam.problem.teacher import Teacher
+from overparam.problem.status import Status
+from overparam.sources.teacher.teacher import Teacher
+from overparam.students.ridge import BuiltIn
 
 
-def problems(student: RidgeStudent, teacher: Teacher, grid: Grid) -> Iterator[tuple[Any, Problem]]:
+def problems(student: BuiltIn, teacher: Teacher, grid: Grid) -> Iterator[tuple[Any, Problem]]:
     """The grid's points, in groups that share a spectrum: the positions of each group, and its problem."""
     names = ("samples", "features", "width", "ridge", "signal", "noise")
     values = {name: _per_point(grid, name) for name in names}
@@ -32,7 +32,7 @@ def _per_point(grid: Grid, name: str) -> Any:
 
 
 def _problem(
-    student: RidgeStudent,
+    student: BuiltIn,
     teacher: Teacher,
     samples: Any,
     features: Any,
@@ -42,15 +42,15 @@ def _problem(
     noise: Any,
 ) -> Problem:
     labels = (ridge, signal, teacher.function.nonlinear_power, noise)
-    if not isinstance(student, TwoLayer):
+    layers, tangent = student.layers_for_theory, None
+    if not (activation := layers.activation):
         modes = _input_modes(teacher, features, width)
         return Problem(modes, 0.0, samples, np.float64(np.inf), *labels, features, width, is_projection=False)
-    activation, tangent = student.activation, None
     modes = _input_modes(teacher, features, features)
     if not activation.slope:
         modes = EqualModes(0.0, 0.0, 0.0, 0.0, idle_power=teacher.function.linear_power)
-    if isinstance(student, NeuralTangent):
-        tangent = Tangent(student.first_layer_ridge, student.layers == "both")
+    if layers.first_layer_ridge is not None:
+        tangent = Tangent(layers.first_layer_ridge, layers.second_layer)
     return Problem(modes, activation.nonlinear_power, samples, width, *labels, features, width, True, tangent)
 
 
@@ -67,7 +67,7 @@ def _input_modes(teacher: Teacher, features: Any, seen: Any) -> Modes:
     return LeadingModes.of(Spectrum(variances[varies], power * (variances * coefficients)[varies]), count)
 
 
-def theory_status(student: RidgeStudent, teacher: Teacher, grid: Grid) -> Array:
+def theory_status(student: BuiltIn, teacher: Teacher, grid: Grid) -> Array:
     """`outside_theory` where what is nonlinear does not act as noise, or a tangent model has few parameters.
 
     The first needs a large effective dimension d = 1/Σηᵢ², and too few samples to learn the d²/2 quadratic terms.
@@ -81,6 +81,6 @@ def theory_status(student: RidgeStudent, teacher: Teacher, grid: Grid) -> Array:
         dimension = np.array([1 / np.sum(teacher.columns(count)[0] ** 2) for count in counts])[position]
     real_sizes = (samples > 1) & (samples % 1 == 0) & (features % 1 == 0)
     outside = bool(nonlinear) & ((dimension < 10) | (samples > dimension**2 / 4))
-    if isinstance(student, NeuralTangent):
+    if student.layers_for_theory.is_tangent:
         outside = outside | (student.parameters(features, grid["width"]) < 8 * samples)
     return np.broadcast_to((real_sizes & outside) * np.int8(Status.outside_theory), grid.shape)

@@ -3,13 +3,15 @@
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
 
 from overparam import __version__
-from overparam.cli.commands import curve, explore, report, reproduce, spectrum
-from overparam.errors import ConvergenceError, InputError
+from overparam.cli.commands import compare, curve, explore, report, reproduce, spectrum
+from overparam.errors import ConvergenceError, InputError, Note
 
 app = App(
     name="overparam",
@@ -19,8 +21,27 @@ app = App(
     default_parameter=Parameter(negative=(), allow_leading_hyphen=False),
     result_action="return_none",
 )
-for command in (curve, report, spectrum, reproduce, explore):
+for command in (curve, compare, report, spectrum, reproduce, explore):
     app.command(command)
+
+
+@contextmanager
+def _notes_as_lines() -> Iterator[None]:
+    """The library's notes are warnings. Here each is one plain line, with no place in the code, and is said once."""
+    said, show = set(), warnings.showwarning
+
+    def say(message: Warning | str, category: type[Warning], *rest: Any) -> None:
+        if category is not Note:
+            show(message, category, *rest)
+        elif str(message) not in said:
+            from overparam.cli.output import note
+
+            said.add(str(message))
+            note(str(message))
+
+    with warnings.catch_warnings(action="always", category=Note):
+        warnings.showwarning = say
+        yield
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -31,7 +52,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         os.environ.setdefault(f"MALLOC_{threshold}_THRESHOLD_", str(2**28))
     warnings.filterwarnings("ignore", "A worker stopped")  # joblib replaces a worker that has grown, and loses nothing
     try:
-        app(arguments, print_error=False, exit_on_error=False)
+        with _notes_as_lines():
+            app(arguments, print_error=False, exit_on_error=False)
     except (InputError, CycloptsError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)

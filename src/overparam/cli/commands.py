@@ -5,10 +5,11 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from overparam.cli.options import Numbers, RunOptions, StudentOptions, TableOptions, TeacherOptions
+from overparam.cli.options import Numbers, RivalOptions, RunOptions, StudentOptions, TableOptions, TeacherOptions
 from overparam.papers import FIGURES
 
 _STUDENT, _TEACHER, _TABLE, _RUN = StudentOptions(), TeacherOptions(), TableOptions(), RunOptions()
+_RIVALS = RivalOptions()
 
 
 def curve(
@@ -18,6 +19,7 @@ def curve(
     samples: Numbers = None,
     width: Numbers = None,
     ridge: Numbers = None,
+    against: list[str] | None = None,
     out: Path | None = None,
     plot: Path | None = None,
     student: StudentOptions = _STUDENT,
@@ -36,12 +38,45 @@ def curve(
         samples: Training rows. [default: 512, or 40% of a smaller table]
         width: The student's features; inf is the kernel limit. [default: crowded round the threshold]
         ridge: The penalty, or best. [default: 1e-6, or 0,best on a table]
+        against: Add each point's paired difference from the one with this value, as samples=100 or max_depth=4.
         out: Save the numbers as .csv, .json or .nc.
         plot: Save the picture as .png, .pdf or .svg. [default: curve.png, numbered if that exists]
     """
     from overparam.cli.curve import run_curve
 
-    run_curve(file, samples, width, ridge, out, plot, student, teacher, table, run)
+    run_curve(
+        file, {"samples": samples, "width": width, "ridge": ridge}, against, out, plot, student, teacher, table, run
+    )
+
+
+def compare(
+    file: Path,
+    /,
+    *,
+    samples: Numbers = None,
+    width: Numbers = None,
+    ridge: Numbers = None,
+    out: Path | None = None,
+    plot: Path | None = None,
+    students: RivalOptions = _RIVALS,
+    table: TableOptions = _TABLE,
+    run: RunOptions = _RUN,
+) -> None:
+    """Say which model is better on your table, and by how much.
+
+    All are trained and tested on the same rows, so that the differences are surer than the errors themselves.
+
+    Args:
+        file: A CSV, xlsx or Parquet file; or the example diabetes, digits or mnist.
+        samples: Training rows. Bias and variance need 40% of the table at most. [default: 80% of it]
+        width: The features of the students that have a width. [default: 1024, or all columns for the linear student]
+        ridge: Their penalty, or best. [default: best, or 0 for the linear student]
+        out: Save the numbers as .csv, .json or .nc.
+        plot: Save a picture as .png, .pdf or .svg.
+    """
+    from overparam.cli.compare import run_compare
+
+    run_compare(file, {"samples": samples, "width": width, "ridge": ridge}, out, plot, students, table, run)
 
 
 def spectrum(

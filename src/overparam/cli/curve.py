@@ -7,27 +7,16 @@ import xarray as xr
 import overparam as op
 from overparam.cli import output
 from overparam.cli.options import RunOptions, StudentOptions, TableOptions, TeacherOptions
-from overparam.cli.parsing import (
-    listed,
-    make_data,
-    make_student,
-    make_teacher,
-    open_workers,
-    parse_params,
-    refuse_given,
-    values,
-)
+from overparam.cli.parsing import make_data, make_teacher, open_workers, question_of, refuse_given, values
+from overparam.cli.students import make_students, parse_params
 from overparam.cli.sweeps import fill_in_sizes, finer
 from overparam.plots.series import swept
-from overparam.problem.saving import save_picture, save_result
-from overparam.problem.students import Student
 
 
 def run_curve(
     file: Path | None,
-    samples: str | None,
-    width: str | None,
-    ridge: str | None,
+    given: dict[str, str | None],
+    against: list[str] | None,
     out: Path | None,
     picture: Path | None,
     student_options: StudentOptions,
@@ -35,42 +24,39 @@ def run_curve(
     table_options: TableOptions,
     run: RunOptions,
 ) -> None:
-    picture = output.check_outputs(picture, "curve.png", out, keep=file)
-    include = [group.replace("-", "_") for group in listed(run.include)]
-    student = make_student(student_options)
-    params, built_in = parse_params(student_options.param), isinstance(student, Student)
+    """`given` holds the words after --samples, --width and --ridge."""
+    picture = output.check_outputs(picture, "curve.png", out, keep=file, checkpoint=run.checkpoint)
     source: op.Teacher | op.Data
     if file is None:
         refuse_given(table_options, "needs a FILE: overparam curve FILE --target COLUMN.")
-        source = make_teacher(teacher_options)
+        source, usual_rtol = make_teacher(teacher_options), 0.01
+        usual_ridge: object = 1e-6  # that of Rocks and Mehta's figures
     else:
         refuse_given(teacher_options, "describes a teacher, so it cannot go with a FILE.")
         source = make_data(file, table_options)
-        output.note("\n".join([repr(source), *(f"Caution: {caution}" for caution in source.cautions)]))
-    sizes = {"samples": samples, "features": teacher_options.features, "width": width}
+        usual_rtol, usual_ridge = source.useful_rtol, [0, "best"]
+        output.note_table(source)
+    (student,) = make_students([student_options.student], student_options, source, run.loss)
+    params, question = parse_params(student_options.param), question_of(run)
+    sizes = {"samples": given["samples"], "features": teacher_options.features, "width": given["width"]}
     has_sweep = any(isinstance(value, list) for value in (params or {}).values())
     grid = fill_in_sizes({name: values(name, text) for name, text in sizes.items()}, student, source, has_sweep)
-    grid["ridge"] = values("ridge", ridge, 0 if not built_in else 1e-6 if file is None else [0, "best"])
+    grid["ridge"] = values("ridge", given["ridge"], usual_ridge if student.layers_for_theory else 0)
 
-    rtol = (source.useful_rtol if isinstance(source, op.Data) else 0.01) if run.rtol is None else run.rtol
-    passed_on = {name: getattr(run, name) for name in ("rounds", "max_rounds", "seed", "device", "checkpoint")}
-    with open_workers(run) as workers:
-        result = op.measure(
-            student, source, **grid, include=include, params=params, rtol=rtol, workers=workers, **passed_on
-        )
+    options = {name: getattr(run, name) for name in ("rounds", "max_rounds", "seed", "device", "checkpoint")}
+    options |= {"params": params, "against": parse_params(against, "--against")}
+    options["rtol"] = usual_rtol if run.rtol is None else run.rtol
+    with open_workers(run) as workers, output.keeping_finished_rounds(out):
+        result = op.measure(student, source, **grid, **question, **options, workers=workers)
     lines = []
-    if isinstance(source, op.Teacher) and built_in:
-        exact = op.theory(student, source, **grid, include=include)
+    if file is None and student.layers_for_theory:
+        exact = op.theory(student, source, **grid, include=question["include"])
         lines.append(op.theory(student, source, **finer(grid, result)))
         twins = {f"{name}_theory": variable.variable for name, variable in exact.data_vars.items()}
         result = result.assign(twins).assign_coords(status_theory=exact.status.variable)
 
-    # The numbers come first, so that nothing is lost if there are too many curves to draw.
-    if out:
-        save_result(result, out)
     output.print_result(result, swept(result)[::-1])
-    save_picture(op.plot(*lines, result, x=_picture_axes(result)), picture)
-    output.note_saved(picture, out)
+    output.save(result, out, picture, lambda: op.plot(*lines, result, x=_picture_axes(result)))
 
 
 def _picture_axes(result: xr.Dataset) -> str | tuple[str, str]:

@@ -14,8 +14,8 @@ Numbers = Annotated[str | None, Parameter(allow_leading_hyphen=True, metavar="VA
 @dataclass(frozen=True)
 class StudentOptions:
     student: str = "random-features"
-    """random-features, linear or neural-tangent; or scikit-learn's random-forest, extra-trees, gradient-boosting,
-    tree, knn, lasso or svr."""
+    """random-features, linear or neural-tangent; scikit-learn's random-forest, extra-trees, gradient-boosting, tree,
+    knn, lasso, svr or logistic; or your own estimator, as my_module:model."""
     param: list[str] | None = None
     """A scikit-learn student's own parameter, as max_depth=4, or max_depth=2,4,None to sweep it. May be repeated."""
     activation: str | None = None
@@ -26,6 +26,14 @@ class StudentOptions:
     """The layers that the tangent model linearises. [default: both]"""
     intercept: Annotated[bool | None, Parameter(negative="--no-intercept")] = None
     """Fit an unpenalised intercept. By default there is one on a table and none on a teacher."""
+
+
+@Parameter(name="*", group="Student")
+@dataclass(frozen=True)
+class RivalOptions(StudentOptions):
+    student: list[str] | None = None  # type: ignore[assignment]
+    """Once for each model: linear, random-features or neural-tangent; scikit-learn's random-forest, extra-trees,
+    gradient-boosting, tree, knn, lasso, svr or logistic; or your own estimator, as my_module:model."""
 
 
 @Parameter(name="*", group="Teacher (when there is no FILE)")
@@ -56,6 +64,12 @@ class TableOptions:
     """Columns to leave out, with commas between them."""
     groups: str | None = None
     """A column whose equal values stay on one side of every split."""
+    times: list[str] | None = None
+    """A column that orders the rows in time, or several such as year,month,day. The latest fifth is then tested on."""
+    weights: str | None = None
+    """A column that says how much each row counts."""
+    copies: Annotated[bool | None, Parameter(negative="--no-copies")] = None
+    """Whether rows that repeat are copies, to be kept on one side of every split. [default: only if they plainly are]"""
     text: list[str] | None = None
     """Columns that hold categories although they look like numbers."""
     scale: Literal["columns", "overall", "none"] | None = None
@@ -74,9 +88,13 @@ class TableOptions:
 @dataclass(frozen=True)
 class RunOptions:
     include: list[str] | None = None
-    """More quantities: susceptibilities, averages, conventions, anova, label_parts or weakest_direction."""
+    """More quantities: susceptibilities, averages, conventions, anova, label_parts, weakest_direction or rows."""
+    loss: Literal["squared", "log"] | None = None
+    """The loss of the errors and their split. log needs class labels. [default: squared]"""
+    scoring: list[str] | None = None
+    """scikit-learn's scorers to add, such as roc_auc,f1 or neg_mean_absolute_error."""
     rtol: float | None = None
-    """The relative Monte Carlo error to aim for. [default: 0.01, or more where a small table's own luck is larger]"""
+    """The relative Monte Carlo error to aim for. [default: 0.01, or more where a small table's own error is larger]"""
     rounds: int | None = None
     """Run exactly this many rounds instead."""
     max_rounds: int | None = None

@@ -3,24 +3,23 @@
 import shutil
 import sys
 import textwrap
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xarray as xr
 
+from overparam.errors import FitError, InputError
 from overparam.files import check_destination, unused_name
-from overparam.problem.saving import PICTURE_SUFFIXES, RESULT_SUFFIXES, as_rows
+from overparam.problem.quantities import quantity
+from overparam.problem.results import record_of
+from overparam.problem.saving import PICTURE_SUFFIXES, RESULT_SUFFIXES, as_rows, save_picture, save_result
+from overparam.problem.status import DOUBTS
 
-_DOUBTS = {
-    "capped": "the rounds ran out before --rtol was met; raise --max-rounds.",
-    "no_disjoint_sets": "too few rows for two disjoint training sets, so there is no bias or variance.",
-    "heavy_tailed": "rare fits rule the mean, so the value and its error are rough.",
-    "unfinished": "training had not settled when its steps ran out.",
-    "diverged": "training blew up; lower the learning rate.",
-    "failed_check": "refits did not confirm the forecast.",
-    "beyond_pilot": "the forecast needs a larger pilot.",
-    "outside_theory": "the theory does not hold at these sizes.",
-}
+if TYPE_CHECKING:
+    from overparam.sources.table.data import Data
 
 
 def note(text: str) -> None:
@@ -28,13 +27,50 @@ def note(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
-def check_outputs(picture: Path | None, usual_name: str, out: Path | None, keep: Path | None = None) -> Path:
-    """Make sure, before any work, that both files can be written. Returns the picture's path."""
-    picture = picture or unused_name(usual_name)
-    check_destination("--plot", picture, PICTURE_SUFFIXES)
-    if out:
-        check_destination("--out", out, RESULT_SUFFIXES, keep)
+def note_table(data: "Data") -> None:
+    note("\n".join([repr(data), *(f"Caution: {caution}" for caution in data.cautions)]))
+
+
+def check_outputs(
+    picture: Path | None,
+    usual_name: str | None,
+    out: Path | None,
+    keep: Path | None = None,
+    checkpoint: Path | None = None,
+) -> Path | None:
+    """Make sure, before any work, that the files can be written. Returns the picture's path, if there is to be one."""
+    picture = picture or (unused_name(usual_name) if usual_name else None)
+    for option, path, suffixes in (("--plot", picture, PICTURE_SUFFIXES), ("--out", out, RESULT_SUFFIXES)):
+        if path:
+            check_destination(option, path, suffixes, keep)
+        if path and checkpoint and path.resolve() == checkpoint.expanduser().resolve():
+            raise InputError(f"{option} {path} would overwrite the checkpoint. Choose another name.")
     return picture
+
+
+def save(result: xr.Dataset, out: Path | None, picture: Path | None, draw: Callable[[], Any]) -> None:
+    """Call this once the result has been printed. The numbers go first, in case there are too many curves to draw."""
+    if out:
+        save_result(result, out)
+    if picture:
+        save_picture(draw(), picture)
+    if out or picture:
+        note_saved(picture, out)
+
+
+@contextmanager
+def keeping_finished_rounds(out: Path | None) -> Iterator[None]:
+    """If a model raises an error, print and save what its finished rounds show before the error is reported."""
+    try:
+        yield
+    except FitError as error:
+        if error.result is not None:
+            note("The run was cut short. These are the rounds that had finished:")
+            print_result(error.result, [str(dim) for dim in error.result.test.dims])
+            if out:  # under another name, so that an earlier, whole result is not lost
+                save_result(error.result, partial := unused_name(str(out.with_stem(f"{out.stem}-unfinished"))))
+                note_saved(partial)
+        raise
 
 
 def note_saved(*paths: Path | None) -> None:
@@ -71,29 +107,43 @@ def print_columns(columns: list[tuple[str, list[str]]]) -> None:
         print(printable("  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True))))
 
 
+def label(name: object) -> str:
+    return str(name).removeprefix("param_")
+
+
 def print_result(result: xr.Dataset, order: list[str]) -> None:
     """One row for each point. A variable's `_theory` twin stands beside it."""
-    frame = as_rows(result, order)
+    result, record = result.drop_dims("row", errors="ignore"), record_of(result)
+    order = [name for name in order if name != "row"]
+    frame = as_rows(result, [*order, *(str(dim) for dim in result.dims if dim not in order)])
     columns = [
         (name, [f"{value:g}" if isinstance(value, float) else str(value) for value in frame[name]])
         for name in order or ["samples", "width"]
         if name in frame
     ]
+    is_comparison = "students" in record
     for name in map(str, result.data_vars):
-        if f"{name}_se" in result and name not in ("weight_norm2", "baseline"):
-            columns.append((name, list(map(number, frame[name], frame[f"{name}_se"]))))
+        if f"{name}_se" in result and quantity(name).is_printed and not (is_comparison and frame[name].isna().all()):
+            cells = list(map(number, frame[name], frame[f"{name}_se"]))
+            columns.append((name, cells))
             if f"{name}_theory" in result:
                 columns.append(("theory", list(map(number, frame[f"{name}_theory"]))))
-    statuses = frame[[name for name in ("status", "status_theory") if name in frame]].to_numpy()
+        if name == "test" and is_comparison and record["loss"] == "squared" and "error_rate" not in result:
+            roots = np.sqrt(frame["test"])  # in the target's own units
+            columns.append(("rmse", list(map(number, roots, frame["test_se"] / (2 * roots + 1e-300)))))
+    statuses = frame[[name for name in ("status", "status_theory") if name in frame]].to_numpy(copy=True)
+    if is_comparison and frame["variance"].isna().all():  # no column shows what that status would explain
+        statuses[statuses == "no_disjoint_sets"] = "ok"
     doubts = [",".join(status for status in row if status != "ok") or "ok" for row in statuses]
     print_columns([*columns, ("rounds", list(map(str, frame["rounds"]))), ("status", doubts)])
     sys.stdout.flush()
-    baseline = f" Predicting the mean gives {number(frame['baseline'].median())}." if "baseline" in frame else ""
+    guess = "Guessing each class by its share" if "error_rate" in result else "Predicting the mean"
+    baseline = f" {guess} gives {number(frame['baseline'].median())}." if "baseline" in frame else ""
     note(f"± is one standard error.{baseline}")
     explain_doubts(statuses.ravel().tolist())
 
 
 def explain_doubts(statuses: list[str]) -> None:
-    for status, meaning in _DOUBTS.items():
-        if status in statuses:
-            note(f"{status}: {meaning}")
+    for status, meaning in DOUBTS.items():
+        if status.name in statuses:
+            note(f"{status.name}: {meaning}")

@@ -1,6 +1,5 @@
 """From the words on a command line to the library's objects."""
 
-import ast
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -9,16 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from overparam.cli.options import RunOptions, StudentOptions, TableOptions, TeacherOptions
-from overparam.errors import InputError, needs_extra, unknown
-from overparam.problem.data import Data
-from overparam.problem.examples import EXAMPLES
+from overparam.cli.options import RunOptions, TableOptions, TeacherOptions
+from overparam.errors import InputError, needs_extra
 from overparam.problem.grid import SIZES, geomspace
-from overparam.problem.students import Linear, NeuralTangent, RandomFeatures
-from overparam.problem.teacher import Teacher
+from overparam.sources.table.data import Data
+from overparam.sources.table.examples import EXAMPLES
+from overparam.sources.teacher.teacher import Teacher
 
 
-def values(name: str, text: str | None, default: Any = None) -> Any:
+def values(name: str, text: str | None, default: Any = None, whole: bool = False) -> Any:
     """A number, or a list from `64,128` and from geometric ranges such as `64:4096:20`."""
     if text is None:
         return default
@@ -29,7 +27,7 @@ def values(name: str, text: str | None, default: Any = None) -> Any:
                 start, stop, count = map(float, part.split(":"))
                 if not (0 < start < np.inf and 0 < stop < np.inf and 1 <= count <= 1e6 and count % 1 == 0):
                     raise ValueError
-                found += (geomspace if name in SIZES else np.geomspace)(start, stop, int(count)).tolist()
+                found += (geomspace if whole or name in SIZES else np.geomspace)(start, stop, int(count)).tolist()
             else:
                 found.append("best" if name == "ridge" and part.strip() == "best" else float(part))
     except ValueError:
@@ -47,44 +45,9 @@ def refuse_given(options: object, reason: str, allowed: tuple[str, ...] = ()) ->
             raise InputError(f"--{name.replace('_', '-')} {reason}")
 
 
-def make_student(options: StudentOptions) -> Any:
-    name = options.student.lower().replace("_", "-")
-    students: dict[str, tuple[Any, tuple[str, ...]]] = {
-        "random-features": (RandomFeatures, ("activation", "gaussian_equivalent", "intercept")),
-        "linear": (Linear, ("intercept",)),
-        "neural-tangent": (NeuralTangent, ("activation", "layers", "intercept")),
-    }
-    if name not in students:
-        from sklearn.base import clone
-
-        from overparam.cli.estimators import ESTIMATORS
-
-        if name not in ESTIMATORS:
-            raise unknown("student", options.student, [*students, *ESTIMATORS])
-        refuse_given(options, f"has no meaning for --student {name}.", allowed=("student", "param"))
-        return clone(ESTIMATORS[name])
-    kind, arguments = students[name]
-    refuse_given(options, f"has no meaning for --student {name}.", allowed=("student", *arguments))
-    return kind(**{key: value for key in arguments if (value := getattr(options, key)) is not None})
-
-
-def parse_params(given: list[str] | None) -> dict[str, Any] | None:
-    """`name=value` or `name=first,second`. A value is a Python literal if it can be, and text if not."""
-    params = {}
-    for setting in given or []:
-        name, equals, text = setting.partition("=")
-        if not (name and equals and text):
-            raise InputError(f"--param {setting!r} is not understood. Give name=value, or name=first,second.")
-        found = values("width", text) if ":" in text else list(map(_literal, text.split(",")))
-        params[name.strip()] = found[0] if isinstance(found, list) and len(found) == 1 else found
-    return params or None
-
-
-def _literal(word: str) -> Any:
-    try:
-        return ast.literal_eval(word.strip())
-    except (SyntaxError, ValueError):
-        return word.strip()
+def question_of(run: RunOptions) -> dict[str, Any]:
+    include = [group.replace("-", "_") for group in listed(run.include)]
+    return {"include": include, "loss": run.loss, "scoring": listed(run.scoring) or None}
 
 
 @contextmanager
@@ -136,6 +99,9 @@ def make_data(file: Path, options: TableOptions) -> Data:
         _columns(options.drop),
         _column(options.groups),
         options.scale or "columns",
+        times=_columns(options.times),
+        weights=_column(options.weights),
+        copies=options.copies,
         text=_columns(options.text),
         separator="\t" if options.separator == r"\t" else options.separator,
         decimal=options.decimal,

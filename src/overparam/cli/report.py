@@ -5,7 +5,8 @@ from pathlib import Path
 import overparam as op
 from overparam.cli import output
 from overparam.cli.options import StudentOptions, TableOptions
-from overparam.cli.parsing import make_data, make_student, parse_params, values
+from overparam.cli.parsing import make_data, values
+from overparam.cli.students import make_students, parse_params
 from overparam.files import check_destination, unused_name
 
 
@@ -22,15 +23,14 @@ def run_report(
 ) -> None:
     out = out or unused_name("report.html")
     check_destination("--out", out, (".html", ".htm"), keep=file)
-    student = make_student(student_options)
-    params = parse_params(student_options.param)
-    for name, value in list((params or {}).items()):  # one value sets a parameter, and several are tried as changes
-        if params and not isinstance(value, list) and name in student.get_params():
-            student.set_params(**{name: params.pop(name)})
     data = make_data(file, table_options)
+    (student,) = make_students([student_options.student], student_options, data)
+    given = parse_params(student_options.param) or {}  # one value sets a parameter, and several are tried as changes
+    params = {name: tried for name, tried in given.items() if isinstance(tried, list)} or None
+    student = student.sweeping({name: value for name, value in given.items() if not isinstance(value, list)} or None)
     output.note(repr(data))
     setting = {"samples": samples, "width": values("width", width), "ridge": values("ridge", ridge)}
     diagnosis = op.diagnose(student, data, **setting, params=params, seed=seed, workers=workers)
-    op.write_report(diagnosis, out)
     output.print_wrapped(str(diagnosis))
+    op.write_report(diagnosis, out)
     output.note_saved(out)

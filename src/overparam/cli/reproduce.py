@@ -9,8 +9,8 @@ from overparam.errors import InputError, needs_extra, unknown, whole_number
 from overparam.papers import FIGURES
 from overparam.papers.reproduction import Effort
 from overparam.papers.run import make_all
-from overparam.problem.data import Data
 from overparam.report.pages import write_gallery
+from overparam.sources.table.data import Data
 
 
 def run_reproduce(names: tuple[str, ...], out: Path, quick: bool, mnist: bool, seed: int, workers: int | None) -> None:

@@ -7,9 +7,9 @@ import numpy as np
 import overparam as op
 from overparam.cli import output
 from overparam.cli.options import StudentOptions, TeacherOptions
-from overparam.cli.parsing import make_student, make_teacher, refuse_given, values
+from overparam.cli.parsing import make_teacher, refuse_given, values
+from overparam.cli.students import make_students
 from overparam.errors import InputError, whole_number
-from overparam.problem.saving import save_picture, save_result
 
 
 def run_spectrum(
@@ -24,20 +24,18 @@ def run_spectrum(
 ) -> None:
     picture = output.check_outputs(picture, "spectrum.png", out)
     refuse_given(teacher_options, "has no effect on the spectrum.", allowed=("features", "input_decay", "inputs"))
-    student, teacher = make_student(student_options), make_teacher(teacher_options)
+    teacher = make_teacher(teacher_options)
+    (student,) = make_students([student_options.student], student_options, teacher)
     features = values("features", teacher_options.features, 128)
     if isinstance(features, list):
         raise InputError("--features must be one number for a spectrum.")
-    if not isinstance(student, op.Linear | op.RandomFeatures):
+    if not student.layers_for_theory or student.layers_for_theory.is_tangent:
         raise InputError("There is a law only for --student linear or random-features.")
-    if width is None and not isinstance(student, op.Linear):
+    if width is None and not student.width_counts_columns:
         width = 2 * samples
     sizes = {"samples": samples, "features": features, "width": width}
     law = op.spectrum(student, teacher, **sizes)
     fits = [op.fit(student, teacher, **sizes, seed=seed + draw) for draw in range(whole_number("draws", draws, 1))]
-    if out:
-        save_result(law if out.suffix.lower() == ".nc" else law.drop_dims("bulk"), out)
-    save_picture(op.plot(law, *fits), picture)
 
     spectra = np.array([fit.eigenvalues for fit in fits])
     rank, has_outlier = fits[0].rank, bool(law.outlier > law.bulk_high.max())
@@ -53,4 +51,5 @@ def run_spectrum(
     numbers = [[output.number(float(value)) for value in column] for column in (exact, sampled)]
     output.print_columns([("", list(names)), ("theory", numbers[0]), ("sampled", numbers[1])])
     output.explain_doubts([law.status.item()])
-    output.note_saved(picture, out)
+    saved = law if out and out.suffix.lower() == ".nc" else law.drop_dims("bulk")
+    output.save(saved, out, picture, lambda: op.plot(law, *fits))

@@ -7,41 +7,47 @@ import xarray as xr
 
 import overparam as op
 from overparam.problem.grid import SIZES, around_threshold, parse_axis
-from overparam.problem.students import Linear, NeuralTangent, Student
+from overparam.sources.source import Source
+from overparam.students.student import Student
 
 _SAMPLES, _FEATURES = 512, 128
 
 
-def fill_in_sizes(given: dict[str, Any], student: Any, source: op.Teacher | op.Data, has_sweep: bool) -> dict[str, Any]:
+def fill_in_sizes(given: dict[str, Any], student: Student, source: Source, has_sweep: bool) -> dict[str, Any]:
     """`given` holds None for what is open. `has_sweep` says that an estimator's parameters are swept already."""
-    grid, table = dict(given), source if isinstance(source, op.Data) else None
+    grid, is_table, is_linear = dict(given), source.own_table is not None, student.width_counts_columns
     is_open = grid["width"] is None and not any(isinstance(grid[name], list) for name in SIZES)
     if grid["samples"] is None:
-        grid["samples"] = table.default_samples if table else _SAMPLES
+        grid["samples"] = _default(source, "samples") if is_table else _SAMPLES
     middle = int(np.quantile(parse_axis("samples", grid["samples"], whole=True), 0.5, method="lower"))
-    if table is None and grid["features"] is None:
-        if isinstance(student, Linear) and is_open:
+    if not is_table and grid["features"] is None:
+        if is_linear and is_open:
             return grid | {"features": around_threshold(middle)}
-        grid["features"] = max(_FEATURES, np.max(grid["width"] or 0)) if isinstance(student, Linear) else _FEATURES
-    features = table.features if table else np.min(grid["features"])
+        grid["features"] = max(_FEATURES, np.max(grid["width"] or 0)) if is_linear else _FEATURES
 
-    if not isinstance(student, Student):  # an estimator gets a learning curve
+    if "width" not in student.takes:  # an estimator gets a learning curve
         if is_open and not has_sweep and given["samples"] is None:
-            most = min(8 * middle, table.splitter.most_samples(2) if table else np.inf)
+            most = min(8 * middle, source.most_samples(2))
             grid["samples"] = op.geomspace(min(most, max(10, middle // 8)), max(most, 2), 7)
-    elif not isinstance(student, Linear):
+        return grid
+    features = _default(source, "features") if is_table else np.min(grid["features"])
+    if not is_linear:
         if grid["width"] is None:
             grid["width"] = middle if isinstance(grid["samples"], list) else _widths(student, middle, features)
-    elif is_open and table and given["samples"] is None:  # a table's columns are given, so the rows must cross
-        most = max(table.splitter.most_samples(2), 3)
+    elif is_open and is_table and given["samples"] is None:  # a table's columns are given, so the rows must cross
+        most = max(source.most_samples(2), 3)
         grid["samples"] = np.unique(np.clip([*around_threshold(min(features, most)), middle], 3, most))
     elif is_open:
         grid["width"] = np.unique(np.minimum([*around_threshold(min(middle, features)), features], features))
     return grid
 
 
+def _default(table: Source, size: str) -> int:
+    return table.size_axes(None, None, whole=True, takes_matrix=size == "features")[size].item()
+
+
 def _widths(student: Student, samples: int, features: int) -> np.ndarray:
-    if not isinstance(student, NeuralTangent):
+    if not (student.layers_for_theory and student.layers_for_theory.is_tangent):
         return around_threshold(samples)
     crossing = np.ceil(samples / student.rank(features, 1))  # its threshold is at a few hidden units
     return np.union1d(around_threshold(crossing), op.geomspace(8 * crossing, 256 * crossing, 6))

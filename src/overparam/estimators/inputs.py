@@ -9,9 +9,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from overparam.errors import whole_number
 from overparam.numerics import Array
-from overparam.problem.feature_maps import FeatureMap
 from overparam.problem.streams import Stream
-from overparam.problem.students import TwoLayer
+from overparam.students.feature_maps import FeatureMap
+from overparam.students.ridge import TwoLayer
 
 
 class HiddenLayerEstimator(BaseEstimator):

@@ -8,13 +8,13 @@ from sklearn.utils.validation import validate_data
 
 from overparam.errors import InputError
 from overparam.estimators.inputs import HiddenLayerEstimator
-from overparam.experiments.responses import trace_responses
-from overparam.experiments.single_fit import Fit, require_room_for_fit
 from overparam.numerics import Array
-from overparam.problem import BEST
 from overparam.problem.grid import parse_axis
-from overparam.problem.students import NeuralTangent, RandomFeatures, TwoLayer
-from overparam.problem.training import Sample
+from overparam.problem.ridges import BEST
+from overparam.problem.rounds import Draw, Sample
+from overparam.students.responses import trace_responses
+from overparam.students.ridge import NeuralTangent, RandomFeatures, TwoLayer
+from overparam.students.single_fit import Fit, require_room_for_fit
 
 
 class _Regressor(MultiOutputMixin, RegressorMixin, HiddenLayerEstimator):
@@ -33,7 +33,7 @@ class _Regressor(MultiOutputMixin, RegressorMixin, HiddenLayerEstimator):
         require_room_for_fit(student, len(X), X.shape[1], parse_axis("width", self.width, whole=True).item())
         self._flat = y.ndim == 1
         train = Sample(self._draw(student, X, self.width), np.array(y.reshape(len(y), -1).T, dtype=float, order="C"))
-        fitted = Fit(self.feature_map_, self.width, ridge.item(), bool(self.fit_intercept), train, train, np.asarray)
+        fitted = Fit(self.feature_map_, self.width, ridge.item(), bool(self.fit_intercept), Draw([train], train))
         self.predictor_, self.ridge_, self.rank_ = fitted.predictor, fitted.ridge, fitted.rank
         self.leave_one_out_error_ = fitted.leave_one_out
         values, parameters = fitted.nonzero_eigenvalues, self.feature_map_.count(self.width)

@@ -9,7 +9,7 @@ from sklearn.utils.validation import validate_data
 from overparam.errors import whole_number
 from overparam.estimators.inputs import HiddenLayerEstimator
 from overparam.numerics import Array
-from overparam.problem.students import RandomFeatures
+from overparam.students.ridge import RandomFeatures
 
 
 class RandomFeaturesTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, HiddenLayerEstimator):

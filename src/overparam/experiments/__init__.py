@@ -1,1 +1,1 @@
-"""The measurement: draw a round, fit it, turn the fits into estimates, and run rounds until they are precise."""
+"""The measurement: plan the experiments, run their rounds, keep the evidence, and average last."""

@@ -1,82 +1,95 @@
-"""The grid points that share their draws, and what the runner needs to know of them."""
+"""The grid points that share their draws, and how one round of them is run."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from overparam.experiments.draws import Sampler
-from overparam.experiments.estimates import Estimates
+from overparam.errors import FitError
 from overparam.numerics import Array
-from overparam.problem.quantities import splits_variance
-from overparam.problem.streams import Stream
-from overparam.problem.students import Student
-
-WILD, UNRULY = 3, 7
-"""This near the threshold, the test error has no finite variance; and this near, its standard error has none."""
-
-Round = tuple[Stream, Array]
-"""A round's random stream, and the points that take part."""
-
-_WORK_A_POINT = 8e10
+from overparam.problem.quantities import Reduction, quantity
+from overparam.problem.rounds import TIMES_TESTED, Evidence, Round
+from overparam.sources.source import Sampler
+from overparam.students.student import Assignment, Fitter
 
 
 @dataclass(frozen=True)
-class Experiment(ABC):
-    """Arrays have one entry for each point."""
+class Experiment:
+    """A source's sampler, and the student's fitter that takes its draws."""
 
-    sampler: Sampler
-    include: tuple[str, ...]
-    ridges: Array
-    powers: Array  # (points, 2): the weights of the parts of a `Draw`
-    test_noise: Array  # the noise of a test label, which needs no sampling
-    student: Student
+    fitter: Fitter
+
+    @property
+    def sampler(self) -> Sampler:
+        return self.fitter.sampler
 
     def __len__(self) -> int:
-        return len(self.ridges)
+        return len(self.fitter.ridges)
 
-    @abstractmethod
-    def run(self, rounds: Sequence[Round]) -> list[Estimates]:
-        """Each round's estimates, with one entry for each of its points."""
-
-    @abstractmethod
-    def work(self) -> Array:
-        """Roughly the floating-point operations that each point alone takes in a round."""
-
-    @abstractmethod
     def numbers_held(self) -> float:
-        """Roughly how many numbers one round keeps in memory at once."""
+        return self.fitter.numbers_held() + self.fitter.rounds_together * len(self) * self.sampler.numbers_scored
 
-    @property
-    def rounds_together(self) -> int:
-        """How many rounds it is quicker to run at once than one by one."""
-        return 1
+    def run(self, rounds: Sequence[Round]) -> list[Evidence]:
+        """Each round's evidence, with one entry for each of its points."""
+        repeats, folds = self.fitter.repeats(), self.sampler.folds
+        pools = [_Pool(len(one.points), folds) for one in rounds]
+        assignments, owners = [], []
+        for pool, one in zip(pools, rounds, strict=True):
+            for repeat in range(repeats[one.points].max()):
+                places = np.flatnonzero(repeats[one.points] > repeat)
+                stream = one.stream / "again" / repeat if repeat else one.stream
+                assignments += [Assignment(stream, fold, one.points[places]) for fold in range(folds)]
+                owners += [(pool, one.number, places)] * folds
+        try:
+            with np.errstate(over="ignore", invalid="ignore"):  # a number that is not finite gets a status
+                for answer in self.fitter.fit(assignments):
+                    assignment, (pool, number, places) = assignments[answer.assignment], owners[answer.assignment]
+                    points, draw = assignment.points[answer.places], answer.predictions.draw
+                    evidence = self.sampler.score(answer.predictions, answer.settings, points, number)
+                    pool.add(places[answer.places], evidence, assignment.fold, draw.weight if draw else 1.0)
+                return [pool.pooled() for pool in pools]
+        except FitError as error:
+            raise FitError(f"In round {rounds[0].number + 1}, {error}") from error.__cause__
 
-    def affordable_rounds(self) -> Array:
-        """The default for `max_rounds`: as many as fit a fixed amount of arithmetic."""
-        return np.clip(_WORK_A_POINT / self.work(), 40, 10_000).astype(int)
 
-    def distance_from_threshold(self) -> Array:
-        return np.full(len(self), np.inf)
+class _Pool:
+    """Puts the evidence of a round's draws together, as a mean in which each draw counts by its weight."""
 
-    def memory_advice(self) -> tuple[str, str]:
-        """The job that would not fit, and what would."""
-        sizes = f"samples={self.sampler.samples:,} and features={self.sampler.features:,}"
-        return f"One round at {sizes}", "Make them smaller."
+    def __init__(self, points: int, folds: int) -> None:
+        self._total, self._weights, self._folds = Evidence(), np.zeros(points), folds
+        self._usages: dict[int, tuple[float, Evidence]] = {}
 
-    @property
-    def _weight_draws(self) -> int:
-        return 1 + (self.student.has_random_weights and splits_variance(self.include))
+    def add(self, places: Array, evidence: Evidence, fold: int, weight: float) -> None:
+        """One draw's evidence, for these places among the round's points."""
+        total = self._total
+        self._weights[places] += weight
+        self._usages.setdefault(fold, (weight, Evidence(usage=evidence.usage, splits=evidence.splits)))
+        for name, values in evidence.values.items():
+            if quantity(name).reduction is Reduction.MEDIAN:
+                self._slot(total.values, name, (self._folds,))[places, fold] = values
+            else:
+                self._slot(total.values, name, ())[places] += weight * values
+        for name, shares in evidence.shares.items():
+            self._slot(total.shares, name, shares.shape[1:])[places] += weight * shares
+        for name, rows in evidence.rows.items():
+            self._slot(total.rows, name, rows.shape[1:])[places] += rows
+        for name, by_fit in evidence.by_fit.items():
+            self._slot(total.by_fit, name, (self._folds, by_fit.shape[-1]))[places, fold] = by_fit[:, 0]
 
-    def _gather(self, result: Estimates, points: Array, where: Array, found: Estimates, rows: Array) -> None:
-        """Put `found`'s `rows` at the places `where` among a round's `points`, at those points' signal and noise."""
-        chosen = points[where]
-        for name, parts in found.values.items():
-            values = parts[rows] if parts.ndim == 1 else np.vecdot(parts[rows], self.powers[chosen])
-            noise = self.test_noise[chosen] if name in ("test", "test_ensemble") else 0
-            result.values.setdefault(name, np.zeros(len(points)))[where] = values + noise
-        for name, shares in found.shares.items():
-            if name not in result.shares:
-                result.shares[name] = np.zeros((len(points), shares.shape[1]))
-            result.shares[name][where] = shares[rows]
+    def _slot(self, kept: dict[str, Array], name: str, shape: tuple[int, ...]) -> Array:
+        if name not in kept:
+            kept[name] = np.zeros((len(self._weights), *shape))
+        return kept[name]
+
+    def pooled(self) -> Evidence:
+        total, (weights, draws) = self._total, zip(*self._usages.values(), strict=True)
+        for name, values in total.values.items():
+            total.values[name] = np.median(values, axis=1) if values.ndim > 1 else values / self._weights
+        for shares in total.shares.values():
+            shares /= self._weights[:, None]
+        for name in draws[0].usage:
+            each = np.array([draw.usage[name] for draw in draws])
+            total.usage[name] = each.sum(axis=0) if name == TIMES_TESTED else np.average(each, 0, weights)
+        if draws[0].splits is not None:
+            total.splits = np.concatenate([draw.splits for draw in draws])
+        return total

@@ -11,9 +11,9 @@ from overparam.networks.perceptrons import perceptron
 from overparam.numerics import Array
 from overparam.numerics.arrays import is_numpy
 from overparam.numerics.columns import Columns
-from overparam.problem.feature_maps import FeatureMap
 from overparam.problem.streams import Stream
-from overparam.problem.students import RidgeStudent
+from overparam.students.feature_maps import FeatureMap
+from overparam.students.ridge import RidgeStudent
 
 
 class Linearized(ModuleStudent, RidgeStudent):
@@ -23,7 +23,7 @@ class Linearized(ModuleStudent, RidgeStudent):
     over every (output, row) pair, and ridge="best" leaves out one such pair at a time.
     """
 
-    groups = ("conventions", "anova", "label_parts", "weakest_direction")
+    groups = ("conventions", "anova", "label_parts", "weakest_direction", "rows")
 
     def __init__(self, build: Build = perceptron) -> None:
         ModuleStudent.__init__(self, build)

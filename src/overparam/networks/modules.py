@@ -2,9 +2,8 @@
 
 import copy
 import hashlib
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any, Self
 
 import numpy as np
@@ -12,29 +11,17 @@ import torch
 from torch import Tensor, nn
 
 from overparam.errors import InputError
+from overparam.numerics.threads import seeded_torch
 from overparam.problem.streams import Stream
-from overparam.problem.students import Student
+from overparam.sources.source import Source
+from overparam.students.student import Student
 
 Build = Callable[[int, int, int], nn.Module]
 """From the numbers of features, of hidden units and of outputs, to a fresh module."""
 
-_GLOBAL_STATE = threading.RLock()
 
-
-@contextmanager
-def seeded(stream: Stream) -> Iterator[None]:
-    """Seed PyTorch's global generator and give it one thread, then put both back."""
-    devices = [torch.device(stream.device).index or 0] if stream.device and stream.device != "cpu" else []
-    with _GLOBAL_STATE, torch.random.fork_rng(devices), torch.enable_grad():
-        threads = torch.get_num_threads()
-        torch.set_num_threads(1)
-        torch.default_generator.manual_seed(stream.integer())
-        for index in devices:
-            torch.cuda.default_generators[index].manual_seed(stream.integer())
-        try:
-            yield
-        finally:
-            torch.set_num_threads(threads)
+def seeded(stream: Stream) -> AbstractContextManager[None]:
+    return seeded_torch(stream.integer(), stream.device)
 
 
 def trainable(module: nn.Module) -> dict[str, Tensor]:
@@ -64,7 +51,7 @@ def as_rows(outputs: Tensor) -> Tensor:
 class ModuleStudent(Student):
     """A student that is defined by `build(features, width, outputs)`."""
 
-    counts_parameters = has_random_weights = True
+    counts_parameters = has_random_weights = runs_user_code = True
 
     def __init__(self, build: Build) -> None:
         Student.__init__(self, intercept=False)
@@ -76,9 +63,12 @@ class ModuleStudent(Student):
         self._build, self.outputs = build, 1
         self._counts: dict[tuple[int, int], int] = {}
 
-    def prepared(self, source: Any) -> Self:
+    def prepared(self, source: Source) -> Self:
+        return self._with_outputs(source.outputs)
+
+    def _with_outputs(self, outputs: int) -> Self:
         bound = copy.copy(self)
-        bound.outputs, bound._counts = source.labels.shape[1] if hasattr(source, "labels") else 1, {}
+        bound.outputs, bound._counts = outputs, {}
         return bound
 
     def start(self, stream: Stream, features: int, width: int) -> nn.Module:

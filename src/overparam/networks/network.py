@@ -8,14 +8,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import parameters_to_vector
 
+from overparam.errors import InputError
 from overparam.networks.loss import Loss
 from overparam.networks.modules import Build, ModuleStudent, as_inputs, as_rows, seeded, trainable
 from overparam.networks.optimiser import Optimiser
 from overparam.networks.perceptrons import perceptron
 from overparam.networks.responses import responses
 from overparam.numerics.memory import BATCH
+from overparam.problem.rounds import Outcome
 from overparam.problem.streams import Stream
-from overparam.problem.training import Job, Outcome, TrainedStudent
+from overparam.sources.source import Question, Source
+from overparam.students.trained import Job, TrainedStudent
 
 
 class Network(ModuleStudent, TrainedStudent):
@@ -34,7 +37,7 @@ class Network(ModuleStudent, TrainedStudent):
         tolerance: A fit has interpolated if its training error is under this share of the labels' mean square.
     """
 
-    groups = ("susceptibilities", "conventions", "anova")
+    groups = ("susceptibilities", "conventions", "anova", "rows")
     together = 16
     most_rounds = 40
 
@@ -62,8 +65,7 @@ class Network(ModuleStudent, TrainedStudent):
     def fit(self, X: Any, y: Any, *, width: int, ridge: float = 0, seed: int = 0) -> nn.Module:
         """One module, trained on these rows, to look inside with `curvature`."""
         inputs, labels = np.asarray(X, dtype=float), np.asarray(y, dtype=float).reshape(len(X), -1)
-        student = self.prepared(None)
-        student.outputs = labels.shape[1]
+        student = self._with_outputs(labels.shape[1])
         student.parameters(inputs.shape[1], width)
         module = student.start(Stream(seed), inputs.shape[1], width).train()
         with seeded(Stream(seed) / "training"):
@@ -71,6 +73,11 @@ class Network(ModuleStudent, TrainedStudent):
                 [module], as_inputs(inputs[None], module), as_inputs(labels[None], module), ridge, [Stream(seed)]
             )
         return module.eval()
+
+    def check(self, source: Source, question: Question) -> None:
+        super().check(source, question)
+        if source.has_weights and "susceptibilities" in question.include:
+            raise InputError("A network's susceptibilities are those of a loss with equal weights. Leave one out.")
 
     def train(self, jobs: Sequence[Job]) -> list[Outcome]:
         rows, features = jobs[0].train.inputs.shape
@@ -87,8 +94,12 @@ class Network(ModuleStudent, TrainedStudent):
         starts = [_weights(module) for module in modules]
         X = as_inputs(np.array([job.train.inputs for job in jobs]), modules[0])
         y = as_inputs(np.array([job.train.labels.T for job in jobs]), modules[0])
+        weights = None
+        if jobs[0].train.weights is not None:
+            weights = as_inputs(np.array([job.train.weights for job in jobs]), modules[0])
         with seeded(jobs[0].own):
-            losses = self._optimiser.train(modules, X, y, setting["ridge"], [job.own for job in jobs]).cpu().numpy()
+            streams = [job.own for job in jobs]
+            losses = self._optimiser.train(modules, X, y, setting["ridge"], streams, weights).cpu().numpy()
             return [self._outcome(*fit) for fit in zip(jobs, modules, starts, losses.T, strict=True)]
 
     def _outcome(self, job: Job, module: nn.Module, start: Tensor, losses: np.ndarray) -> Outcome:

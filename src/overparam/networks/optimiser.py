@@ -32,15 +32,25 @@ class Optimiser:
             whole_number("batch_size", self.batch_size, 1)
 
     def train(
-        self, modules: Sequence[nn.Module], X: Tensor, y: Tensor, ridge: float, streams: Sequence[Stream]
+        self,
+        modules: Sequence[nn.Module],
+        X: Tensor,
+        y: Tensor,
+        ridge: float,
+        streams: Sequence[Stream],
+        weights: Tensor | None = None,
     ) -> Tensor:
         """Train the modules in place on (copies, rows, ·) data. Returns each step's data term, as (steps, copies).
 
         The loss is (‖y − ŷ‖² + ridge·‖θ‖²)/(2·rows). Both optimisers treat each number on its own, so copies that
-        are trained together do not affect one another.
+        are trained together do not affect one another. With `weights` (copies, rows), each row's square counts
+        by its weight, and their mean divides the whole loss, so that a learning rate keeps its meaning.
         """
         parameters, predict, write_back = _together(modules, X) or _in_turn(modules)
         rows, decay = X.shape[1], ridge / X.shape[1]
+        roots = None
+        if weights is not None:
+            roots, decay = (weights / weights.mean())[..., None] ** 0.5, decay / float(weights.mean())
         optimiser: torch.optim.Optimizer
         if self.name == "adam":
             optimiser = torch.optim.Adam(parameters, self.learning_rate, weight_decay=decay, fused=True)
@@ -48,15 +58,18 @@ class Optimiser:
             optimiser = torch.optim.SGD(parameters, self.learning_rate, self.momentum, weight_decay=decay)
         size, losses = min(self.batch_size or rows, rows), y.new_empty(self.steps, len(X))
         rngs, copies = [stream.generator() for stream in streams], torch.arange(len(X))[:, None]
-        inputs, labels = X, y
+        inputs, labels, scales = X, y, roots
         for step in range(self.steps):
             if size < rows:
                 if (turn := step % (rows // size)) == 0:  # rows that do not fill a batch sit out this pass
                     order = torch.tensor(np.array([rng.permutation(rows) for rng in rngs]))
                 batch = order[:, turn * size : (turn + 1) * size]
                 inputs, labels = X[copies, batch], y[copies, batch]
+                scales = None if roots is None else roots[copies, batch]
             outputs = predict(inputs)
             misses = outputs.detach() - labels
+            if scales is not None:
+                outputs, misses = outputs * scales, misses * scales
             for parameter, gradient in zip(
                 parameters, torch.autograd.grad(outputs, parameters, misses / size, materialize_grads=True), strict=True
             ):

@@ -13,7 +13,6 @@ import xarray as xr
 from torch import nn
 
 from overparam.errors import InputError, unknown, whole_number
-from overparam.experiments.responses import trace_responses
 from overparam.networks.kernels import kernel_blocks
 from overparam.networks.loss import Loss
 from overparam.networks.matrix_free import estimate_responses
@@ -21,6 +20,7 @@ from overparam.numerics import Array
 from overparam.numerics.eigenbasis import EPSILON
 from overparam.numerics.memory import free_numbers, require_room
 from overparam.problem.streams import Stream
+from overparam.students.responses import trace_responses
 
 LARGEST_EXACT = 5000
 """The side of the largest matrix that is decomposed by default."""

@@ -53,3 +53,8 @@ def beside(array: Array, other: Any) -> Any:
 
 def contiguous(array: Any) -> Any:
     return np.ascontiguousarray(array) if is_numpy(array) else array.contiguous()
+
+
+def onto_sphere(rows: Array) -> Array:
+    """Standard normal rows, scaled to the length that they have on average."""
+    return rows * (rows.shape[1] ** 0.5 / namespace(rows).linalg.vector_norm(rows, axis=1, keepdims=True))

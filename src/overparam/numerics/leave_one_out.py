@@ -5,7 +5,8 @@ import numpy as np
 from overparam.numerics import Array
 from overparam.numerics.arrays import beside, namespace, on_host
 from overparam.numerics.eigenbasis import Eigenbasis, stacked_product
-from overparam.numerics.intercept import from_contrasts
+from overparam.numerics.intercept import RowBasis
+from overparam.numerics.leave_group_out import LeaveGroupOut
 from overparam.numerics.memory import BATCH
 
 _STEP = np.log(10) / 2  # between the ridges tried first
@@ -16,23 +17,32 @@ class LeaveOneOut:
     """Leaving row i out turns its residual rᵢ into rᵢ/(1 − hᵢ), with hᵢ its leverage.
 
     The columns of `labels` are separate problems, or, if `joint`, outputs of one that share a ridge.
-    With an `intercept`, the basis and the labels are in contrasts. Ridges and errors are NumPy arrays.
+    The basis and the labels are in the coordinates of `rows`, whose groups, if it has any, are left out whole.
+    Ridges and errors are NumPy arrays.
     """
 
-    def __init__(self, basis: Eigenbasis, labels: Array, intercept: bool, joint: bool) -> None:
+    def __init__(self, basis: Eigenbasis, labels: Array, rows: RowBasis, joint: bool) -> None:
         self._values, self._joint = basis.values, joint
         self._spectrum = on_host(basis.values)
         self._inside, outside = basis.split(labels)
-        self._vectors = from_contrasts(basis.row_vectors) if intercept else basis.row_vectors
+        self._vectors, outside = rows.restore(basis.row_vectors), rows.restore(outside)
+        count = outside.shape[-1]
+        constant = rows.free_direction(count)[None] if rows.intercept else np.zeros((0, count))
+        self._by_group = None
+        if rows.groups is not None:
+            parts = (self._spectrum, on_host(self._vectors), constant, on_host(self._inside), on_host(outside))
+            self._by_group = LeaveGroupOut(*parts, rows.groups)
         self._squares = self._vectors**2
-        slack = 1 - intercept / self._vectors.shape[1] - self._squares.sum(axis=0)
+        slack = 1 - beside(np.sum(constant**2, axis=0), outside) - self._squares.sum(axis=0)
         # A row that ridge 0 fits exactly has 0/0 there. Clearing its rounding error lets the limit through.
         free = slack > 1e-11
         self._slack = slack * free
-        self._outside = (from_contrasts(outside) if intercept else outside) * free
+        self._outside = outside * free
 
     def errors(self, ridges: Array) -> Array:
         """The mean squared error (ridges, problems) at `ridges`, of shape (ridges, 1 or problems)."""
+        if self._by_group:
+            return np.array([[self._by_group.error(ridge).mean()] for (ridge,) in ridges])
         step = max(1, BATCH // 4 // int(np.prod(self._outside.shape)))
         batches = (self.residuals(ridges[i : i + step]) for i in range(0, len(ridges), step))
         errors = np.concatenate([on_host(namespace(batch).vecdot(batch, batch)) for batch in batches]) / len(
@@ -55,7 +65,7 @@ class LeaveOneOut:
         unpenalised, *errors = self.errors(np.r_[0, np.exp(logs)][:, None])
         best, least = logs[np.argmin(errors, axis=0)], np.min(errors, axis=0)
         # Two finer grids end within 2% of the minimum. For one column a finer grid costs no more than a coarse one.
-        parts = 8 if len(self._inside) == 1 else 2
+        parts = 8 if len(self._inside) == 1 and not self._by_group else 2
         for step in _STEP / parts ** np.arange(1, 1 + 6 / np.log2(parts)):
             trials = best + step * np.r_[1 - parts : 0, 1:parts][:, None]
             for trial, error in zip(trials, self.errors(np.exp(trials)), strict=True):

@@ -14,7 +14,7 @@ from overparam.numerics import Array
 from overparam.numerics.arrays import beside, device_of, namespace, on_host
 from overparam.numerics.columns import Columns, spans
 from overparam.numerics.eigenbasis import EPSILON, Eigenbasis, stacked_product
-from overparam.numerics.intercept import to_contrasts
+from overparam.numerics.intercept import RowBasis
 from overparam.numerics.lapack import add_gram, add_product
 from overparam.numerics.memory import require_room
 from overparam.numerics.regression import Regression, split_off_means
@@ -32,18 +32,18 @@ class WidthPath:
         self,
         train: Columns,
         labels: Array,
-        intercept: bool,
+        rows: RowBasis,
         widths: Sequence[int],
         solves: float = 1,
         by_row: bool = True,
     ) -> None:
-        self._labels, self._label_means = split_off_means(labels, intercept)
-        self._rows = train.rows - intercept
-        self._feature_means = beside(np.zeros(train.width), labels) if intercept else None
-        self._label_squares = None if by_row or intercept else namespace(labels).vecdot(labels, labels)
+        self._labels, self._label_means = split_off_means(labels, rows)
+        self._basis, self._rows = rows, train.rows - rows.intercept
+        self._feature_means = beside(np.zeros(train.width), labels) if rows.intercept else None
+        self._label_squares = None if by_row or not rows.is_identity else namespace(labels).vecdot(labels, labels)
         self._train = train
-        if self._feature_means is not None:
-            self._train = Columns(partial(_centred, train, self._feature_means), self._rows, train.width)
+        if not rows.is_identity:
+            self._train = Columns(partial(_reduced, train, rows, self._feature_means), self._rows, train.width)
         self._narrow = max((width for width in widths if width < self._rows), default=0)
         wide = [width for width in widths if width >= self._rows]
         # Predictions can go through the weights, or through a kernel with the test rows that grows by updates.
@@ -58,7 +58,7 @@ class WidthPath:
             partial(self.weights, width),
             partial(self._apply, width),
         )
-        return Regression(self._system(width), unit, on_test, self._label_means, weights, on_probe)
+        return Regression(self._system(width), unit, on_test, self._basis, self._label_means, weights, on_probe)
 
     def weights(self, width: int, coefficients: Array, dual: bool) -> Array:
         """The weight of each feature, from (ridges, columns, coefficients)."""
@@ -124,10 +124,13 @@ class WidthPath:
         features = self._train[:width]
         # Centring leaves behind the rounding error of the values it started from.
         means = 0.0 if self._feature_means is None else np.linalg.norm(on_host(self._feature_means[:width]))
-        return Eigenbasis.of_features(features, rounding=4 * EPSILON * np.sqrt(self._rows) * means)
+        total = self._rows if self._basis.weights is None else self._basis.weights.sum()
+        return Eigenbasis.of_features(features, rounding=4 * EPSILON * np.sqrt(total) * means)
 
 
-def _centred(train: Columns, means: Array, span: slice) -> Array:
+def _reduced(train: Columns, rows: RowBasis, means: Array | None, span: slice) -> Array:
+    """A span of features in the solver's coordinates. It notes their `means`, for the intercept."""
     features = train.make(span)
-    means[span] = features.mean(axis=1)
-    return to_contrasts(features)
+    if means is not None:
+        means[span] = rows.mean(features)
+    return rows.reduce(features)

@@ -9,7 +9,7 @@ from overparam.numerics import Array
 from overparam.numerics.arrays import on_host
 from overparam.numerics.columns import Columns
 from overparam.numerics.eigenbasis import Eigenbasis, Solution, stacked_product
-from overparam.numerics.intercept import from_contrasts, to_contrasts
+from overparam.numerics.intercept import RowBasis
 from overparam.numerics.leave_one_out import LeaveOneOut
 from overparam.numerics.ridge import Dual, RidgeSystem
 
@@ -20,8 +20,8 @@ class Fits:
 
     predictions: Array
     residuals: Array  # or just their root mean square, where no more was asked for
-    weight_norm2: Array
-    ridges: Array
+    weight_norm2: Array | None = None  # a student that has no weights has neither this nor the next two
+    ridges: Array | None = None
     solution: Solution | None = None  # on the solver's device
 
 
@@ -32,6 +32,7 @@ class Regression:
     system: RidgeSystem
     unit: float
     on_test: Callable[[Array, bool], Array]  # from coefficients, and whether they are dual
+    rows: RowBasis
     label_means: Array | None  # (columns, 1), with an intercept
     weights: Callable[[Array, bool], Array] | None = None  # unscaled; a bare kernel has neither this nor the next
     on_probe: Callable[[Columns, Array, bool], Array] | None = None  # the weights' products with other features
@@ -60,13 +61,14 @@ class Regression:
     def leave_one_out(self, joint: bool, basis: Eigenbasis | None = None) -> LeaveOneOut:
         basis = basis or self.system.eigenbasis()
         if (key := (id(basis), joint)) not in self._leave_one_outs:
-            self._leave_one_outs[key] = LeaveOneOut(basis, self.system.labels, self.label_means is not None, joint)
+            self._leave_one_outs[key] = LeaveOneOut(basis, self.system.labels, self.rows, joint)
         return self._leave_one_outs[key]
 
     def _complete(self, solution: Solution, ridges: Array) -> Fits:
-        predictions, residuals = self.on_test(solution.coefficients, solution.dual), solution.residuals
+        predictions = self.on_test(solution.coefficients, solution.dual)
+        residuals = self.rows.unscale(self.rows.restore(solution.residuals))
         if self.label_means is not None:
-            predictions, residuals = predictions + self.label_means, from_contrasts(residuals)
+            predictions = predictions + self.label_means
         predictions, residuals, norm2 = (
             on_host(predictions),
             on_host(residuals),
@@ -78,22 +80,22 @@ class Regression:
         return Fits(predictions, residuals, norm2, np.broadcast_to(ridges, norm2.shape), solution)
 
 
-def split_off_means(labels: Array, intercept: bool) -> tuple[Array, Array | None]:
+def split_off_means(labels: Array, rows: RowBasis) -> tuple[Array, Array | None]:
     """The labels that the solver fits, and the means that an intercept accounts for."""
-    return (to_contrasts(labels), labels.mean(axis=1, keepdims=True)) if intercept else (labels, None)
+    return rows.reduce(labels), rows.mean(labels)[:, None] if rows.intercept else None
 
 
-def kernel_regression(kernel: Array, cross: Array, labels: Array, intercept: bool, unit: float) -> Regression:
+def kernel_regression(kernel: Array, cross: Array, labels: Array, rows: RowBasis, unit: float) -> Regression:
     """From the kernel of the training rows, and their `cross` kernel with the test rows.
 
     A model whose outputs share weights has a kernel over (output, row) pairs, and no intercept.
     """
     if (outputs := len(kernel) // labels.shape[1]) > 1:
-        labels = labels.reshape(1, -1)
-    if intercept:
-        cross = to_contrasts(cross.T - kernel.mean(axis=0)).T
-        kernel = to_contrasts(to_contrasts(kernel).T)
-    labels, means = split_off_means(labels, intercept)
+        labels, rows = labels.reshape(1, -1), rows.repeated(outputs)
+    if not rows.is_identity:
+        cross = rows.reduce(cross.T - rows.mean(kernel.T) if rows.intercept else cross.T).T
+        kernel = rows.reduce(rows.reduce(kernel).T)
+    labels, means = split_off_means(labels, rows)
     return Regression(
-        Dual(kernel.T, labels, None), unit, lambda dual, _: stacked_product(dual, cross), means, outputs=outputs
+        Dual(kernel.T, labels, None), unit, lambda dual, _: stacked_product(dual, cross), rows, means, outputs=outputs
     )

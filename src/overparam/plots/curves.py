@@ -12,9 +12,9 @@ from matplotlib.lines import Line2D
 from overparam.numerics import Array
 from overparam.plots import style
 from overparam.plots.series import Series, name_series, split, threshold
+from overparam.problem.quantities import quantity as record
 from overparam.problem.results import record_of
 
-_ERRORS = ("train", "test", "bias2", "bias2_plus_noise", "variance")
 _ORDINARY = ("theory", "measured ± 2 standard errors", "interpolation threshold")
 _DOUBTFUL = {True: "in doubt", False: "line in doubt"}
 
@@ -64,7 +64,7 @@ def _with_doubts(key: dict[str, Line2D], doubts: dict[bool, set[str]]) -> list[s
 
 def _alike(quantities: list[str]) -> bool:
     """Whether the quantities are all in the units of an error."""
-    return all(name.startswith((*_ERRORS, "baseline")) for name in quantities)
+    return all(record(name).is_loss for name in quantities)
 
 
 def _look(quantity: str, group: list[str], label: str, labels: list[str]) -> tuple[str, Any, str]:
@@ -168,7 +168,8 @@ class _Panel:
         values = np.concatenate([*self._values, list(reference.values())])
         note = style.scale_y(axes, values, usual)
         axes.set_xlabel(style.literal(style.name_of(self.x)))
-        label = style.name_of(group[0]) if len(group) == 1 else "squared error" if _alike(group) else "value"
+        loss = "log loss" if record_of(series[0].points).get("loss") == "log" else "squared error"
+        label = style.name_of(group[0]) if len(group) == 1 else loss if _alike(group) else "value"
         axes.set_ylabel(style.with_note(label, note))
         axes.spines[["top", "right"]].set_visible(False)
 

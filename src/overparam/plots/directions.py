@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from overparam.errors import InputError
-from overparam.experiments.single_fit import Direction
 from overparam.plots import style
+from overparam.students.single_fit import Direction
 
 
 def plot_direction(direction: Direction, ax: Any) -> Figure:

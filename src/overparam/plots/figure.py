@@ -7,7 +7,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from overparam.errors import InputError, unknown
-from overparam.experiments.single_fit import Direction
+from overparam.plots.comparisons import plot_comparison
 from overparam.plots.curves import plot_curves
 from overparam.plots.directions import plot_direction
 from overparam.plots.heat_maps import plot_heat_maps
@@ -16,6 +16,8 @@ from overparam.plots.spectra import plot_spectra
 from overparam.plots.stacks import STACKS, plot_stacks
 from overparam.problem.grid import SIZES
 from overparam.problem.quantities import GROUPS
+from overparam.problem.results import record_of
+from overparam.students.single_fit import Direction
 
 _USUAL = ("train", "test", "bias2", "bias2_plus_noise", "variance")
 
@@ -27,6 +29,7 @@ def plot(
 
     - Results of `theory` and `measure` give curves: lines, and points with bars of two standard errors. Points
       whose `status` is in doubt are hollow, and a high peak goes on a shaded, compressed part of the axis.
+    - A result of `compare` in which only the student varies gives each one's error and its paired difference.
     - Two swept sizes give heat maps.
     - A `spectrum` gives its density, over a histogram of the eigenvalues of any fits.
     - A fit's `weakest_direction` gives the labels along it.
@@ -51,6 +54,13 @@ def plot(
     ):
         raise InputError(
             "Give `plot` results of `theory` and `measure`, with y= for a quantity; or a spectrum and fits."
+        )
+    results = tuple(result.drop_dims("row", errors="ignore") for result in results)
+    if len(results) == 1 and "student" in results[0].dims and swept(results[0]) in ([], ["student"]):
+        scores = record_of(results[0]).get("scoring", [])
+        usual = ["test", "difference", *(name for score in scores for name in (score, f"{score}_difference"))]
+        return plot_comparison(
+            results[0], _quantities(results, y or [name for name in usual if name in results[0]]), ax
         )
     quantities = _quantities(results, y)
     if x is None and not (isinstance(y, str) and y in STACKS):

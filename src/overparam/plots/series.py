@@ -24,9 +24,9 @@ class Series:
 
 def swept(result: xr.Dataset) -> list[str]:
     """The dimensions longer than one, the likeliest x axis first."""
-    order = ["width", "features", "samples"]
-    dims = [str(dim) for dim, size in result.sizes.items() if size > 1]
-    return sorted(dims, key=lambda dim: order.index(dim) if dim in order else 4 if dim in SETTINGS else 3)
+    order = ["width", "features", "samples", "any other", "ridge", "signal", "noise", "student"]
+    dims = [str(dim) for dim, size in result.sizes.items() if size > 1 and dim != "row"]
+    return sorted(dims, key=lambda dim: order.index(dim if dim in order else "any other"))
 
 
 def default_x(results: Sequence[xr.Dataset]) -> str:
@@ -54,9 +54,12 @@ def split(result: xr.Dataset, x: str) -> list[Series]:
     for index in product(*(range(result.sizes[dim]) for dim in others)):
         points = result.isel(dict(zip(others, index, strict=True)))
         names = [
-            name for name in map(str, points.coords) if name in (*settings_shown, *others) or name.startswith("param_")
+            name
+            for name in map(str, points.coords)
+            if name in (*settings_shown, *others, "student") or name.startswith("param_")
         ]
         settings = {name: _text(points[name].item()) for name in names if not points[name].ndim and name != x}
+        settings = {name: text for name, text in settings.items() if text not in ("nan", "")}  # a student may lack one
         found.append(Series(points, "rounds" in result, {**describe(record), **settings}))
     return found
 
@@ -65,7 +68,7 @@ def describe(record: dict[str, Any]) -> dict[str, str]:
     """The student and the source of a result, in words."""
     if not record:
         return {}
-    student, source = record["student"], record["source"]
+    student, source = record.get("student", {"kind": ""}), record["source"]  # a comparison names each by its coordinate
     details = [
         f"{value}" if key in ("activation", "build", "optimizer") else f"{key}={value}"
         for key, value in student.items()
@@ -87,6 +90,7 @@ def _join(settings: dict[str, str]) -> str:
     return ", ".join(
         value if name in ("student", "source") else f"{_SHORT.get(name, name).removeprefix('param_')} {value}"
         for name, value in settings.items()
+        if value
     )
 
 

@@ -13,6 +13,7 @@ from matplotlib.collections import QuadMesh
 from matplotlib.figure import Figure
 
 from overparam.numerics import Array
+from overparam.problem.quantities import quantity
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 """Okabe and Ito's palette, which colour-blind readers can tell apart."""
@@ -20,46 +21,16 @@ MARKERS = "s^DvPXo"
 GREY = "#555555"
 QUANTITY_STYLES = {"train": 0, "test": 6, "bias2": 2, "bias2_plus_noise": 2, "variance": 1}
 
-_PEAKLESS = (
-    "train",
-    "bias2",
-    "smallest_eigenvalue",
-    "spread_ratio",
-    "chi",
-    "kappa",
-    "omega",
-    "nu_minus1",
-    "error_rate",
-    "interpolated",
-    "gap",
-)
-_NAMES = {
-    "train": "training error",
-    "test": "test error",
-    "bias2": "bias²",
-    "bias2_plus_noise": "bias² + noise",
-    "weight_norm2": "‖w‖²",
+_COORDINATES = {
     "alpha_f": "features / samples",
     "alpha_p": "width / samples",
-    "variance_ensemble": "variance (ensemble)",
-    "bias2_ensemble": "bias² (ensemble)",
-    "train_network": "network",
-    "train_linearized": "its linearisation",
-    "chi": "χ",
-    "kappa": "κ",
-    "nu": "ν",
-    "nu_minus1": "ν₋₁",
-    "nu_0": "ν₀",
-    "omega": "ω",
-    "phi": "ϕ",
     "psi1": "ψ₁ = width / features",
     "psi2": "ψ₂ = samples / features",
-    "spread_ratio": "spread of training rows / test rows",
 }
 
 
 def name_of(variable: str) -> str:
-    return _NAMES.get(variable, variable.removeprefix("param_").replace("bias2", "bias²").replace("_", " "))
+    return _COORDINATES.get(variable) or str(quantity(variable))
 
 
 def literal(text: str) -> str:
@@ -115,10 +86,10 @@ def with_note(label: str, note: str) -> str:
     return f"{label}{' ' if len(label) < 15 else chr(10)}({note})" if note else label
 
 
-def usual_level(quantity: str, values: Array) -> float:
+def usual_level(name: str, values: Array) -> float:
     """The height of a curve away from its peak, where its lower values lie and, as a rule, its ends."""
     finite = values[np.isfinite(values)]
-    if not len(finite) or quantity in _PEAKLESS or quantity.startswith(("bias2_from", "train_from")):
+    if not len(finite) or not quantity(name).peaks:
         return float(np.quantile(finite, 0.9)) if len(finite) else 0.0
     ends = finite[[0, -1]]
     return float(np.max(ends[ends < 10 * np.median(finite)], initial=np.quantile(finite, 0.3)))

@@ -1,4 +1,1 @@
-"""What is being solved: activations, teachers, data, students, the grid and the result's names."""
-
-BEST = -1.0
-"""Stands for ridge="best" among the numbers."""
+"""The words that every layer shares: activations, the grid, quantities, rounds and results."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -162,6 +162,17 @@ class Activation:
     def identity(self) -> list[float]:
         """Values that tell this function from others of the same name."""
         return self(np.linspace(-4, 4, 37) + 0.01).round(12).tolist()
+
+    @cached_property
+    def degrees(self) -> tuple[int, ...]:
+        """The powers of h in φ, if it is a polynomial of degree 8 at most."""
+        nodes = np.cos(np.linspace(0, np.pi, 41))
+        values = self(4 * nodes)
+        coefficients = np.polynomial.polynomial.polyfit(nodes, values, 8)
+        rounding = 1e-11 * np.abs(values).max()
+        if np.abs(np.polynomial.polynomial.polyval(nodes, coefficients) - values).max() > rounding:
+            return ()
+        return tuple(np.flatnonzero(np.abs(coefficients) > 100 * rounding).tolist())
 
     @property
     def is_homogeneous(self) -> bool:

@@ -11,7 +11,7 @@ import xarray as xr
 from overparam.errors import InputError, whole_number
 from overparam.numerics import Array
 from overparam.numerics.memory import require_room
-from overparam.problem import BEST
+from overparam.problem.ridges import BEST
 
 SIZES = ("samples", "features", "width")
 
@@ -35,8 +35,17 @@ def geomspace(start: float, stop: float, count: int) -> Array:
     return np.array([first]) if count == 1 else values[:: 1 if first <= last else -1]
 
 
+@dataclass(frozen=True)
+class Parsed:
+    """An axis that the library has made, and that needs no checks. Its values may repeat."""
+
+    axis: xr.DataArray
+
+
 def parse_axis(name: str, given: Any, whole: bool = False) -> xr.DataArray:
     """One argument as checked numbers: a scalar, a dimension of its own name, or the `DataArray` it was."""
+    if isinstance(given, Parsed):
+        return given.axis
     labelled = given if isinstance(given, xr.DataArray) else None
     if isinstance(given, Iterable) and not isinstance(given, str) and not hasattr(given, "__array__"):
         given = list(given)
@@ -135,6 +144,12 @@ class Grid:
     def flat(self, name: str) -> Array:
         """The argument's value at each point."""
         return np.broadcast_to(self[name], self.shape).ravel()
+
+
+def distinct_combinations(*keys: Array) -> list[Array]:
+    """For each distinct combination of `keys`, in rising order, the positions that have it."""
+    _, group, counts = np.unique(np.column_stack(keys), axis=0, return_inverse=True, return_counts=True)
+    return np.split(np.argsort(group.ravel(), kind="stable"), np.cumsum(counts)[:-1])
 
 
 def is_sweep(values: Any) -> bool:

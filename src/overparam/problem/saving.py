@@ -27,7 +27,8 @@ def as_rows(result: xr.Dataset, order: list[str] | None = None) -> pd.DataFrame:
 def save_result(result: xr.Dataset, path: Path) -> None:
     with replacing(path) as temporary:
         if path.suffix.lower() == ".nc":
-            result.to_netcdf(temporary, engine="h5netcdf")
+            # HDF5 can crash the process when a write fails, so the file is made in memory.
+            temporary.write_bytes(result.to_netcdf(engine="h5netcdf"))
         elif path.suffix.lower() == ".csv":
             as_rows(result).to_csv(temporary, index=False)
         else:  # JSON has no infinity or NaN

@@ -21,6 +21,10 @@ class Stream:
     def __truediv__(self, part: str | int) -> "Stream":
         return Stream(self.seed, self.device, (*self.key, crc32(part.encode()) if isinstance(part, str) else part))
 
+    def on_host(self) -> "Stream":
+        """The same stream, with its draws made by NumPy."""
+        return Stream(self.seed, None, self.key)
+
     def generator(self) -> np.random.Generator:
         return np.random.Generator(np.random.SFC64(np.random.SeedSequence(self.seed, spawn_key=self.key)))
 

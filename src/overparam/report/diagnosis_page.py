@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from overparam.diagnosis.findings import Diagnosis
 from overparam.plots.figure import plot
 from overparam.plots.style import name_of
 from overparam.report.pages import embed_figure, write_page
-from overparam.verbs.diagnosis import Diagnosis
 
 _ABOUT = {
     "samples": "A falling variance is what more rows buy. Past the sizes refitted there is only the forecast.",

@@ -1,7 +1,7 @@
 """Reading a table from a file, and giving each of its columns a role."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from zipfile import BadZipFile
@@ -23,7 +23,7 @@ _ROW_NUMBER = re.compile(r"(?i:id|index|idx|row|rowid|row\.names|rownames|no\.?|
 class Table:
     inputs: pd.DataFrame
     targets: pd.DataFrame
-    groups: pd.DataFrame | None
+    roles: dict[str, pd.DataFrame]  # the groups, times and weights, where they were asked for
     notes: list[str]
 
 
@@ -33,7 +33,7 @@ class Reader:
 
     target: Selection
     drop: Selection
-    groups: Selection
+    roles: Mapping[str, Selection]  # the columns of groups, times and weights
     text: Selection
     separator: str | None
     decimal: str | None
@@ -59,25 +59,27 @@ class Reader:
             raise InputError(
                 f"target is missing. Name the column to predict, from {', '.join(map(repr, frame.columns[:30]))}."
             )
-        targets, dropped, groups, text = (
-            [_find(frame.columns, role, column) for column in _listed(getattr(self, role))]
-            for role in ("target", "drop", "groups", "text")
-        )
-        if both := set(targets) & {*dropped, *groups}:
-            raise InputError(f"{both.pop()!r} is the target, so it cannot also be in `drop` or `groups`.")
-        frame = frame.drop(columns=[name for name in dropped if name not in groups])
+        chosen = {"target": self.target, "drop": self.drop, "text": self.text, **self.roles}
+        roles = {role: [_find(frame.columns, role, name) for name in _listed(names)] for role, names in chosen.items()}
+        targets, dropped, text = (roles.pop(role) for role in ("target", "drop", "text"))
+        for role, names in {"drop": dropped, **roles}.items():
+            if both := set(targets) & set(names):
+                raise InputError(f"{both.pop()!r} is the target, so it cannot also be in `{role}`.")
+        set_apart = [name for names in roles.values() for name in names]
+        groups = [name for name in roles["groups"] if name not in roles["times"] + roles["weights"]]
+        frame = frame.drop(columns=[name for name in dropped if name not in set_apart])
         if separator is not None:
             labels = [
                 name
                 for name in frame.columns[:1]
-                if name == "Unnamed: 0" and name not in targets and frame[name].is_unique
+                if name == "Unnamed: 0" and name not in targets + set_apart and frame[name].is_unique
             ]
             frame = frame.drop(columns=labels)
             notes += ["Left out the unnamed first column, which labels the rows."] * len(labels)
             frame = interpret(frame, {*text, *groups}, Conventions(separator, self.decimal, self.dayfirst))
         else:
             frame = frame.astype(dict.fromkeys(text, "category"))
-        inputs = frame.drop(columns=targets + groups)
+        inputs = frame.drop(columns=targets + set_apart)
         for name in [name for name, column in inputs.items() if _numbers_the_rows(name, column)]:
             notes.append(f"Left out {name!r}, which numbers the rows.")
             del inputs[name]
@@ -85,7 +87,7 @@ class Reader:
             raise InputError(
                 "no input column is left beside the target. If the columns were not told apart, give `separator`."
             )
-        return Table(inputs, frame[targets], frame[groups] if groups else None, notes)
+        return Table(inputs, frame[targets], {role: frame[names] for role, names in roles.items() if names}, notes)
 
     def _load(self, path: Path, notes: list[str]) -> tuple[pd.DataFrame, str | None]:
         """The file's cells as text, with their separator; or, from Parquet, typed columns and None."""

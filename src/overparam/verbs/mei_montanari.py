@@ -5,8 +5,8 @@ from typing import Any
 import xarray as xr
 
 from overparam.problem.grid import parse_axis
-from overparam.problem.students import RandomFeatures
-from overparam.problem.teacher import Teacher
+from overparam.sources.teacher.teacher import Teacher
+from overparam.students.ridge import RandomFeatures
 from overparam.verbs.theory import theory
 
 

@@ -12,9 +12,9 @@ from overparam.errors import InputError
 from overparam.numerics import Array
 from overparam.problem.grid import Grid
 from overparam.problem.results import build_result
-from overparam.problem.students import Linear, RandomFeatures, Student
-from overparam.problem.teacher import Teacher
-from overparam.verbs.arguments import has_intercept, parse_grid, record
+from overparam.sources.teacher.teacher import Teacher
+from overparam.students.arguments import as_student, built_in_student, parse_grid, record
+from overparam.students.student import Student
 
 _POINTS = 2000
 _MOST_LAWS = 2000
@@ -40,11 +40,13 @@ def spectrum(
     >>> round(law.bulk_low.item(), 9), round(law.bulk_high.item(), 9)  # Marchenko and Pastur
     (1.0, 9.0)
     """
-    if not isinstance(student, Linear | RandomFeatures) or not isinstance(teacher, Teacher):
+    layers = as_student(student).layers_for_theory
+    if not layers or layers.is_tangent or not isinstance(teacher, Teacher):
         raise InputError(
             "`spectrum` has a law for Linear or RandomFeatures on a Teacher. For any other pairing, "
             "`fit(...).eigenvalues` gives the eigenvalues of one training set."
         )
+    student = built_in_student(student, teacher, "spectrum")
     inputs = Teacher(input_variances=teacher.input_variances, inputs=teacher.inputs)
     grid = parse_grid(student, inputs, samples, features, width, 0, whole=False)
     if np.any(grid["width"] == np.inf):
@@ -70,8 +72,9 @@ def spectrum(
     for row, law in zip(bulks, ordered, strict=True):
         row[: len(law.bulks)] = law.bulks
 
-    has_mean = isinstance(student, RandomFeatures) and student.activation.mean and not has_intercept(student, inputs)
-    mean = student.activation.mean / student.activation.scale if has_mean else np.nan  # type: ignore[union-attr]
+    activation, mean = layers.activation, np.nan
+    if activation and activation.mean and not student.has_intercept(inputs):
+        mean = activation.mean / activation.scale
     sizes = Grid({name: axis for name, axis in grid.axes.items() if name not in ("ridge", *inputs.axes)}, grid.sizes)
     variables = {"zero_mass": zero_mass, "outlier": grid.flat("samples") * mean**2}
     result = build_result(sizes, variables, theory_status(student, inputs, grid), record("spectrum", student, inputs))

@@ -5,19 +5,19 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from overparam.asymptotics.best_ridge import ENDLESS_RIDGE, with_best_ridges
+from overparam.asymptotics.best_ridge import with_best_ridges
 from overparam.asymptotics.quantities import quantities
 from overparam.asymptotics.teachers import problems, theory_status
 from overparam.errors import InputError
+from overparam.forecasts.checked import forecast_on_table
 from overparam.numerics import Array
-from overparam.problem import BEST
-from overparam.problem.data import Data
 from overparam.problem.quantities import parse_include, require_meaning
 from overparam.problem.results import build_result
-from overparam.problem.students import Student
-from overparam.problem.teacher import Teacher
-from overparam.verbs.arguments import built_in_student, parse_grid, record
-from overparam.verbs.forecasting import forecast_on_table
+from overparam.problem.ridges import BEST, with_infinity
+from overparam.sources.table.data import Data
+from overparam.sources.teacher.teacher import Teacher
+from overparam.students.arguments import built_in_student, parse_grid, record
+from overparam.students.student import Student
 
 
 def theory(
@@ -57,18 +57,18 @@ def theory(
     student = built_in_student(student, source, "theory")
     grid, include = parse_grid(student, source, samples, features, width, ridge, whole=False), parse_include(include)
     if isinstance(source, Data):
-        require_meaning(include, (), "in a forecast")
+        require_meaning(include, (), "in a forecast", source.lacks)
         return forecast_on_table(student, source, grid, pilot, seed)
     if pilot is not None:
         raise InputError("pilot has no meaning on a Teacher, whose theory needs no rows. Leave it out.")
-    require_meaning(include, student.groups, f"for {student!r}")
+    require_meaning(include, student.groups, f"for {student!r}", source.lacks)
     variables: dict[str, Array] = {}
     for where, problem in problems(student, source, grid):
         if choose := np.any(grid["ridge"] == BEST):
             problem = with_best_ridges(problem, len(where))
         found = quantities(problem, len(where), include)
         if choose:
-            found["best_ridge"] = np.where(problem.ridge == ENDLESS_RIDGE, np.inf, problem.ridge)
+            found["best_ridge"] = with_infinity(problem.ridge)
         if len(where) == grid.size:
             variables = found
             continue

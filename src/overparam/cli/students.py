@@ -1,0 +1,97 @@
+"""From the words after `--student` and `--param` to students."""
+
+import ast
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from overparam.cli.options import StudentOptions
+from overparam.cli.parsing import refuse_given, values
+from overparam.errors import InputError, unknown
+from overparam.sources.source import Source
+from overparam.students.arguments import as_student
+from overparam.students.ridge import Linear, NeuralTangent, RandomFeatures
+from overparam.students.student import Student
+
+_BUILT_IN: dict[str, tuple[Any, tuple[str, ...]]] = {
+    "random-features": (RandomFeatures, ("activation", "gaussian_equivalent", "intercept")),
+    "linear": (Linear, ("intercept",)),
+    "neural-tangent": (NeuralTangent, ("activation", "layers", "intercept")),
+}
+"""Each one's class, and the options that it takes."""
+
+
+def make_students(
+    names: Sequence[str], options: StudentOptions, source: Source, loss: str | None = None
+) -> list[Student]:
+    """Each takes those of the `options` that it has. One that none of them has is a mistake."""
+    plain = [name if ":" in name else name.lower().replace("_", "-") for name in names]
+    if loss == "log":  # the linear model of that loss
+        plain = ["logistic" if name == "linear" else name for name in plain]
+    taken = [option for name in plain for option in _BUILT_IN.get(name, (None, ("param",)))[1]]
+    refuse_given(options, f"has no meaning for --student {' or '.join(names)}.", allowed=("student", *taken))
+    return [_imported(name) if ":" in name else _named(name, options, source) for name in plain]
+
+
+def _named(name: str, options: StudentOptions, source: Source) -> Student:
+    if name in _BUILT_IN:
+        kind, arguments = _BUILT_IN[name]
+        return kind(**{key: value for key in arguments if (value := getattr(options, key)) is not None})
+    from overparam.cli.estimators import ESTIMATORS, TAKES_CATEGORIES
+    from overparam.students.estimator import Estimator
+
+    if name not in ESTIMATORS:
+        raise unknown("student", name, [*_BUILT_IN, *ESTIMATORS, "my_module:model"])
+    regressor, classifier = ESTIMATORS[name]
+    model = classifier if regressor is None or _has_classes(source) else regressor
+    return Estimator(model, takes_text=name in TAKES_CATEGORIES)
+
+
+def _has_classes(source: Source) -> bool:
+    """A target of only 0 and 1 counts: a classifier's squared loss on it means just what a regressor's does."""
+    if source.own_table is None:
+        return False
+    targets = source.own_table[1]
+    return targets.classes is not None or (source.outputs == 1 and np.unique(targets.labels).tolist() == [0, 1])
+
+
+def _imported(name: str) -> Student:
+    """`module:attribute` or `file.py:attribute`: a model, or a class or function that makes one from no arguments."""
+    place, _, attribute = name.rpartition(":")
+    folder, module = (Path(place).parent, Path(place).stem) if place.endswith(".py") else (Path(), place)
+    sys.path.insert(0, str(folder.resolve()))  # as `python -m` does. Worker processes inherit it.
+    try:
+        model = import_module(module)
+        for part in attribute.split("."):
+            model = getattr(model, part)
+        if isinstance(model, type) or (callable(model) and not hasattr(model, "fit")):
+            model = model()
+    except Exception as error:  # it is the user's code
+        raise InputError(f"--student {name} could not be loaded: {type(error).__name__}: {error}") from error
+    return as_student(model)
+
+
+def parse_params(given: list[str] | None, option: str = "--param") -> dict[str, Any] | None:
+    """`name=value`, `name=first,second` or `name=start:stop:count`. A value is a Python literal if it can be."""
+    params = {}
+    for setting in given or []:
+        name, equals, text = setting.partition("=")
+        if not (name and equals and text):
+            raise InputError(f"{option} {setting!r} is not understood. Give name=value, or name=first,second.")
+        if ":" in text:
+            found = values(f"param {name}", text, whole=text.replace(":", "").isdecimal())
+        else:
+            found = list(map(_literal, text.split(",")))
+        params[name.strip()] = found[0] if isinstance(found, list) and len(found) == 1 else found
+    return params or None
+
+
+def _literal(word: str) -> Any:
+    try:
+        return ast.literal_eval(word.strip())
+    except (SyntaxError, ValueError):
+        return word.strip()

@@ -1,0 +1,1 @@
+"""Errors on a table at sizes that were not fitted."""

@@ -1,0 +1,99 @@
+"""A table's rounds at one size: drawn, scored, and given their sampling errors."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from overparam.numerics import Array
+from overparam.problem.rounds import Draw, Evidence, Predictions
+from overparam.problem.status import Status
+from overparam.problem.streams import Stream
+from overparam.sources.source import Question, Sampler, SamplingError, Term
+from overparam.sources.table.draws import USUAL_TESTS, TableRows
+from overparam.sources.table.sampling_error import is_ruled_by_few_rows, sampling_error
+from overparam.sources.table.scores import table_evidence
+from overparam.sources.table.splits import BLOCKS, Layout
+
+if TYPE_CHECKING:  # workers need not load scikit-learn or pandas
+    from overparam.experiments.ledger import Ledger
+    from overparam.sources.table.scorers import Scorers
+
+_FORMAT_1_BLOCKS = 128
+
+_STEADY_TESTS = 40_000
+"""Cross-validation scatters little, and the less the larger the table. It is repeated until it has tested this many
+rows, but at least twice, to show its scatter, and at most ten times."""
+
+
+class TableSampler(Sampler):
+    joint = is_finite = True
+    promised = ("train", "test", "bias2_plus_noise", "variance")
+
+    def __init__(
+        self,
+        table: TableRows,
+        layout: Layout,
+        features: int,
+        question: Question,
+        has_classes: bool,
+        scorers: "Scorers | None",
+    ) -> None:
+        self.table, self.layout, self.question = table, layout, question
+        self._has_classes, self._scorers = has_classes, scorers
+        self.samples, self.sets, self.folds = layout.samples, layout.sets, layout.folds
+        self.features, self.columns, self.input_power = features, table.labels.shape[1], table.input_power
+        splitter, spare = table.splitter, table.splitter.rows - layout.sets * layout.samples
+        self._tests_all = self.folds > 1 or "rows" in question.include
+        self.tests = splitter.rows // self.folds if self._tests_all else min(max(USUAL_TESTS, self.samples // 2), spare)
+        self.blocks = splitter.blocks(_FORMAT_1_BLOCKS if layout.is_format_1 else BLOCKS).astype(np.int16)
+        self.block_count = _FORMAT_1_BLOCKS if layout.is_format_1 else int(self.blocks.max()) + 1
+        if self.sets == 1 and not layout.is_format_1:
+            self.steady_rounds = int(np.clip(np.ceil(_STEADY_TESTS / splitter.rows), 2, 10))
+
+    def draw(self, stream: Stream, fold: int = 0) -> Draw:
+        return self.table.draw(self.layout, len(self.blocks) if self._tests_all else self.tests, stream, fold)
+
+    def score(self, predictions: Predictions, settings: Array, points: Array, round_number: int) -> Evidence:
+        evidence = table_evidence(predictions, self.question, self._has_classes, self.blocks, self.block_count)
+        if self._scorers:
+            self._scorers.add(evidence, predictions, self.blocks, round_number * self.folds)
+        evidence.values |= predictions.values
+        for kept in evidence.by_point.values():
+            kept |= {name: values[settings] for name, values in kept.items()}
+        return evidence
+
+    def block_shares(self, as_training_rows: bool) -> Array:
+        """Each block's share of the rows that can be trained on, or of those that can be tested."""
+        return self._block_shares[as_training_rows]
+
+    @cached_property
+    def _block_shares(self) -> tuple[Array, Array]:
+        splitter = self.table.splitter
+        weights = np.ones(splitter.rows) if self.table.weights is None else self.table.weights
+        trainable = np.isin(np.arange(splitter.rows), splitter.trainable, kind="table")
+        sides = (~trainable if splitter.in_time else trainable, trainable)
+        test, train = (np.bincount(self.blocks, weights * side, self.block_count) for side in sides)
+        return test / test.sum(), train / train.sum()
+
+    def label_power(self, ledger: "Ledger") -> Array:
+        return ledger.means["baseline"]
+
+    def sampling_error(self, name: str, terms: Sequence[Term]) -> SamplingError:
+        return sampling_error(name, terms)
+
+    def doubts(self, ledger: "Ledger") -> dict[Status, Any]:
+        spread = np.ptp(self.table.labels, axis=0).max()
+        return {
+            Status.no_disjoint_sets: "variance" not in ledger.means,
+            Status.heavy_tailed: is_ruled_by_few_rows(Term(self, ledger, np.arange(len(ledger.rounds)))),
+            Status.clipped: ledger.means.get("clipped", 0) > 0,
+            # A standard error needs the labels' fourth power, which would vanish.
+            Status.out_of_range: 0 < spread < np.finfo(float).tiny ** 0.25 * 1e8,
+        }
+
+    @property
+    def numbers_scored(self) -> float:
+        """Three quantities at each row if those are asked for, and about eight in each block."""
+        return 3.0 * len(self.blocks) * ("rows" in self.question.include) + 8.0 * self.block_count

@@ -1,0 +1,1 @@
+"""A known rule that labels random inputs."""

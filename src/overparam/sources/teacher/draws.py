@@ -1,0 +1,142 @@
+"""Rounds from a teacher, arranged to leave as little sampling noise as possible and no bias.
+
+Training inputs are independent, as in the model. Test inputs and coefficients enter only through averages, so
+each needs only the right distribution on its own: together they form orthogonal frames with stratified lengths.
+"""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.special import gammaincinv
+
+from overparam.numerics import Array
+from overparam.numerics.arrays import beside, namespace, on_device, on_host, onto_sphere
+from overparam.numerics.memory import BATCH
+from overparam.problem.rounds import Draw, Sample, Truth
+from overparam.problem.streams import Stream
+
+if TYPE_CHECKING:  # workers need not load xarray
+    from overparam.sources.teacher.teacher import Teacher
+
+_TESTS = 256
+_MOST_COLUMNS = 128
+"""Test rows, and columns of signal and of noise. With more of either, the scatter between training sets rules."""
+
+
+def even_directions(stream: Stream, count: int, dimension: int) -> Array:
+    """`count` uniformly random unit vectors, as rows, orthogonal in runs of `dimension`."""
+    size = min(count, dimension)
+    normals = stream.normal(-(-count // size), dimension, size)
+    xp = namespace(normals)
+    q, r = xp.linalg.qr(normals)
+    return (q * xp.sign(xp.linalg.diagonal(r))[:, None]).mT.reshape(-1, dimension)[:count]
+
+
+def even_normals(stream: Stream, count: int, dimension: int) -> Array:
+    """`count` standard normal vectors, with even directions and one length from each quantile."""
+    rng = (stream / "lengths").generator()
+    lengths = np.sqrt(2 * gammaincinv(dimension / 2, (rng.permutation(count) + rng.random(count)) / count))
+    return even_directions(stream, count, dimension) * on_device(lengths[:, None], stream.device)
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """Labels with the signal and the noise mixed in, for a fit that is not linear in its labels.
+
+    Attributes:
+        problems: How many columns of such labels there are.
+        twinned: Whether each β gets two of them, with independent noise.
+    """
+
+    signal: float
+    noise: float
+    problems: int = 1
+    twinned: bool = False
+
+
+class TeacherDraws:
+    """Two training sets and a test set, each with many columns of labels that are separate problems.
+
+    Without a `mixture`, unit signal and unit noise are separate columns. That serves a fit that is linear in its
+    labels at every signal and noise, and keeps the noise out of the bias. `seen` adds columns for the linear signal in
+    that many inputs.
+    """
+
+    sets = 2
+
+    def __init__(
+        self, teacher: "Teacher", samples: int, features: int, mixture: Mixture | None = None, seen: int | None = None
+    ) -> None:
+        self.samples, self.features, self.mixture = samples, features, mixture
+        self.tests = min(_TESTS, max(16, BATCH // features))
+        self.sphere = teacher.on_sphere
+        self._function = teacher.function
+        self._variances, coefficient_variances = teacher.columns(features)
+        self._coefficient_scales = np.sqrt(coefficient_variances * (mixture.signal if mixture else 1))
+        room = max(2, BATCH // (4 * max(samples, features)))  # columns of one kind
+        # A linear teacher's errors are quadratic in β, so one whole frame of equal lengths averages them exactly.
+        self._quadratic = mixture is None and not teacher.function.mu_star
+        self._copies = 2 if mixture and mixture.twinned else 1
+        wanted = mixture.problems if mixture else min(features, _MOST_COLUMNS) if self._quadratic else _MOST_COLUMNS
+        self.teachers = max(1, min(room, wanted) // self._copies)  # how many β's a draw has
+        self._signals = self.teachers * self._copies
+        self._noises = 0 if mixture else min(room, samples, _MOST_COLUMNS)
+        self._seen = None if self._quadratic and seen == features else seen
+        self.columns = self._signals * (1 if self._seen is None else 2) + self._noises
+
+    def draw(self, stream: Stream) -> Draw:
+        shape = (stream / "coefficients", self.teachers, self.features)
+        unit = even_directions(*shape) * self.features**0.5 if self._quadratic else even_normals(*shape)
+        test = even_normals(stream / "test", self.tests, self.features)
+        return self._draw(stream, namespace(unit).concat([unit] * self._copies), test, self.sets)
+
+    def draw_plain(self, stream: Stream, tests: int) -> Draw:
+        """One training set for one β, and independent test rows followed by their mirror images."""
+        unit, test = (
+            (stream / "coefficients").normal(1, self.features),
+            (stream / "test").normal(tests // 2, self.features),
+        )
+        return self._draw(stream, unit, np.vstack([test, -test]), 1)
+
+    def _draw(self, stream: Stream, unit: Array, test_normals: Array, sets: int) -> Draw:
+        xp, signals, column = namespace(unit), len(unit), np.arange(self.columns)
+        coefficients, scales = unit * beside(self._coefficient_scales, unit), beside(np.sqrt(self._variances), unit)
+        linear = np.zeros((self.columns, self.features))
+        linear[:signals] = on_host(coefficients) * self._function.linear_power
+        if self._seen is not None:
+            linear[-signals:, : self._seen] = linear[:signals, : self._seen]
+        is_signal, is_noise = column < signals, (column >= signals) & (column < signals + self._noises)
+        parts = np.column_stack([is_signal / signals, is_noise / max(self._noises, 1)])
+        partners = np.roll(column, signals // 2) if self._copies == 2 else column
+        linear_part = parts[:, 0] if self._seen is None else parts[::-1, 0]
+
+        def sample(normals: Array, noise: Stream | None) -> Sample:
+            inputs = (onto_sphere(normals) if self.sphere else normals) * scales
+            labels = xp.zeros((self.columns, len(inputs)), dtype=unit.dtype, device=unit.device)
+            labels[:signals] = self._signal(coefficients @ inputs.T)
+            if self._seen is not None:
+                labels[-signals:] = beside(linear[-signals:], unit) @ inputs.T
+            if noise is not None:
+                self._add_noise(labels, noise)
+            return Sample(inputs, labels)
+
+        train = [
+            sample((stream / "train" / k).normal(self.samples, self.features), stream / "noise" / k)
+            for k in range(sets)
+        ]
+        return Draw(train, sample(test_normals, None), Truth(parts, linear, self._variances, partners, linear_part))
+
+    def _signal(self, projections: Array) -> Array:
+        size = float(self.mixture.signal) ** 0.5 if self.mixture else 1.0
+        return (self._function(projections / (size or 1)) - self._function.mean) * (size / self._function.scale)
+
+    def _add_noise(self, labels: Array, stream: Stream) -> None:
+        if self.mixture:
+            labels += float(self.mixture.noise) ** 0.5 * stream.normal(*labels.shape)
+            return
+        # Only the noise's mean covariance matters. Dealing the rows out to the columns gets its diagonal exactly
+        # right, and the rest too once there is a column for each row.
+        xp = namespace(labels)
+        rows = xp.arange(self.samples, device=labels.device)
+        labels[self._signals + rows % self._noises, rows] = self._noises**0.5 * xp.sign(stream.normal(self.samples))

@@ -1,0 +1,1 @@
+"""The models that are measured, and how each fits a round."""

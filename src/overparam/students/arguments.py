@@ -1,0 +1,73 @@
+"""From a call's arguments to its student and its grid, and the record of what made a result."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from overparam.errors import InputError
+from overparam.problem.grid import Grid
+from overparam.sources.source import Source
+from overparam.students.ridge import BuiltIn
+from overparam.students.student import Student
+
+
+def as_student(student: Any, params: Any = None) -> Student:
+    """Anything with `fit` and `predict` is wrapped. This is the one place that asks what a student is."""
+    if not isinstance(student, Student):
+        if not (hasattr(student, "fit") and (hasattr(student, "predict") or isinstance(student, type))):
+            raise InputError(
+                f"student={student!r}, but it must be a student such as RandomFeatures('relu'), or an estimator with "
+                "`fit` and `predict`."
+            )
+        from overparam.students.estimator import Estimator
+
+        return Estimator(student, params)
+    return student.sweeping(params)
+
+
+def as_source(source: Any) -> Source:
+    if not isinstance(source, Source):
+        raise InputError(f"source is a {type(source).__name__}, but it must be a Teacher(...) or a Data(X, y).")
+    return source
+
+
+def built_in_student(student: Any, source: Any, verb: str) -> BuiltIn:
+    as_source(source)
+    if not as_student(student).layers_for_theory:
+        raise InputError(
+            f"`{verb}` takes Linear, RandomFeatures or NeuralTangent. For any other student, use `measure`."
+        )
+    return student
+
+
+def parse_grid(
+    student: Student, source: Source, samples: Any, features: Any, width: Any, ridge: Any, whole: bool
+) -> Grid:
+    """The grid of a call. `whole` refuses fractional sizes."""
+    axes = source.size_axes(samples, features, whole, student.takes_matrix)
+    grid = Grid.of(axes | student.axes(axes["features"], width, ridge, whole) | dict(source.label_axes))
+    if "width" not in grid.axes:
+        return grid
+    if student.width_counts_columns and np.any(beyond := grid["width"] > grid["features"]):
+        wide, narrow = (np.broadcast_to(grid[name], beyond.shape)[beyond][0] for name in ("width", "features"))
+        raise InputError(
+            f"width={wide:g}, but a linear student sees at most the {narrow:g} input columns. Give "
+            f"width <= {narrow:g}, or use RandomFeatures, which can be any width."
+        )
+    capacity = student.capacity(source, grid.axes["features"].variable, grid.axes["width"].variable)
+    return Grid({**grid.axes, "capacity": xr.DataArray(capacity)}, grid.sizes)
+
+
+def describe(student: Student, source: Source) -> dict[str, Any]:
+    return {"kind": student.kind, **student.describe(), "intercept": student.has_intercept(source)}
+
+
+def record(verb: str, student: Student, source: Source, **options: Any) -> dict[str, Any]:
+    """What made a result, in a form that JSON can hold."""
+    return {
+        "verb": verb,
+        "student": describe(student, source),
+        "source": {"kind": type(source).__name__, **source.describe()},
+        **options,
+    }

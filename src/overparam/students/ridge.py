@@ -1,0 +1,233 @@
+"""The built-in students: ridge regression on features of the inputs."""
+
+from abc import abstractmethod
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.special import binom
+
+from overparam.errors import InputError, unknown
+from overparam.numerics import Array
+from overparam.numerics.arrays import onto_sphere
+from overparam.problem.activations import Activation
+from overparam.problem.ridges import BEST
+from overparam.problem.streams import Stream
+from overparam.sources.source import Demands, Sampler, Source
+from overparam.students.feature_maps import FeatureMap, HiddenLayer, InputColumns, NoisyLinearLayer, TangentLayers
+from overparam.students.ridge_fitter import RidgeFitter
+from overparam.students.student import Layers, Student
+from overparam.students.wishart import LARGEST_SIDE, WishartFitter
+
+if TYPE_CHECKING:  # a worker process need not load xarray
+    import xarray as xr
+
+    from overparam.problem.grid import Grid
+
+_PROBLEMS = 32
+"""Columns of labels in a draw, where each chooses its own ridge. Their searches then cost about one decomposition."""
+
+_MOST_COUNTED = 1000
+"""A table's polynomial features have their rank counted if there are at most this many, which takes a second."""
+
+
+class RidgeStudent(Student):
+    """Ridge regression on features of the inputs."""
+
+    is_nonlinear = False
+
+    @abstractmethod
+    def draw(self, stream: Stream, features: int, width: int, sphere: bool) -> FeatureMap:
+        """Draw the features for every finite width up to `width`."""
+
+    def demands(self, source: Source, grid: "Grid") -> Demands:
+        self.require_spare_rows(source, grid)
+        seen = grid.flat("width" if self.width_counts_columns else "features")
+        return Demands(grid.flat("ridge") != BEST, _PROBLEMS, seen)
+
+    def require_spare_rows(self, source: Source, grid: "Grid") -> None:
+        """An intercept uses up one row, and leaving one out uses up another."""
+        samples, fewest = grid["samples"].min(), 1 + self.has_intercept(source) + np.any(grid["ridge"] == BEST)
+        if samples < fewest:
+            raise InputError(
+                f"samples={samples}, but an intercept and ridge='best' each take a row. Give samples >= {fewest}."
+            )
+
+    def fitter(
+        self, source: Source, sampler: Sampler, grid: "Grid", points: Array, is_paired: bool, device: str | None
+    ) -> RidgeFitter:
+        return RidgeFitter(
+            self,
+            sampler,
+            ridges=grid.flat("ridge")[points],
+            intercept=self.has_intercept(source),
+            widths=grid.flat("width")[points],
+            capacities=grid.flat("capacity")[points],
+            reports_ridge=bool(np.any(grid["ridge"] == BEST)),
+            may_repeat=not is_paired and not sampler.is_finite,
+        )
+
+    def gram_side(self, features: int, width: Array, samples: float) -> Array:
+        """The side of the matrix that a fit factorises."""
+        return np.minimum(self.parameters(features, width), samples)
+
+    def kernel_copies(self, width: float) -> int:
+        """How many matrices of that size making it takes."""
+        return 5 if width == np.inf else 1
+
+    def describe(self) -> dict[str, Any]:
+        return {} if self.intercept is None else {"intercept": bool(self.intercept)}
+
+
+class BuiltIn(RidgeStudent):
+    """A ridge student that the theory covers."""
+
+    layers_for_theory: Layers
+
+
+class Linear(BuiltIn):
+    """Linear regression on the first `width` input columns, or on all of them by default."""
+
+    layers_for_theory = Layers()
+    width_counts_columns = True
+
+    def __init__(self, intercept: bool | None = None) -> None:
+        super().__init__(intercept)
+
+    def capacity(self, source: Source, features: "xr.Variable", width: "xr.Variable") -> Any:
+        intercept = self.has_intercept(source)
+        return _capped(source.input_rank(features, width, intercept) + intercept, source.distinct_rows)
+
+    def fitter(
+        self, source: Source, sampler: Sampler, grid: "Grid", points: Array, is_paired: bool, device: str | None
+    ) -> RidgeFitter:
+        plain = super().fitter(source, sampler, grid, points, is_paired, device)
+        needs_rows = plain.intercept or sampler.question.include or BEST in plain.ridges
+        is_small = min(sampler.samples, plain.widths.max()) <= LARGEST_SIDE
+        if sampler.is_isotropic and is_small and not (needs_rows or is_paired or device):
+            return WishartFitter(**vars(plain) | {"may_repeat": False})
+        return plain
+
+    def draw(self, stream: Stream, features: int, width: int, sphere: bool) -> FeatureMap:
+        return InputColumns(features, width)
+
+
+class TwoLayer(BuiltIn):
+    """A student made from a hidden layer φ(Gᵀx) with standard normal weights G."""
+
+    has_random_weights = True
+
+    def __init__(self, activation: Any, intercept: bool | None) -> None:
+        super().__init__(intercept)
+        self.activation = Activation(activation)
+        self.is_nonlinear = bool(self.activation.mu_star)
+        self.layers_for_theory = Layers(self.activation)
+
+    def rank(self, features: Any, width: Any) -> Any:
+        parameters = self.parameters(features, width)
+        return parameters if self.activation.mu_star else np.minimum(features, parameters)
+
+    def capacity(self, source: Source, features: "xr.Variable", width: "xr.Variable") -> Any:
+        """Polynomial features of degree k in d inputs span at most the C(d + k − 1, k) monomials of that degree."""
+        intercept, degrees = self.has_intercept(source), self.activation.degrees
+        if self.activation.mu_star and not self.is_nonlinear:  # fresh noise stands in for part of φ
+            return super().capacity(source, features, width)
+        rank = self.rank(features, width)
+        if degrees == (1,):
+            rank = np.minimum(rank, source.input_rank(features, features, intercept))
+        elif degrees:
+            span = self._polynomial_span(source, features, degrees, intercept)
+            is_ratio = (features <= 1) | (features % 1 > 0)
+            rank = _capped(self.parameters(features, width), span.where(~is_ratio, np.inf))
+        return _capped(rank + intercept, source.distinct_rows)
+
+    def _polynomial_span(self, source: Source, features: Any, degrees: tuple[int, ...], intercept: bool) -> Any:
+        inputs = source.input_rank(features, features, False)
+        counted = {*degrees, 0} if intercept else set(degrees)
+        if source.on_sphere:  # ‖x‖² is constant, so the monomials of one degree span those of two less
+            counted = {degree for degree in counted if not counted & set(range(degree + 2, max(counted) + 1, 2))}
+        span = np.rint(sum(binom(inputs + degree - 1, degree) for degree in counted)) - intercept
+        if span.ndim or not 0 < span <= _MOST_COUNTED or features % 1:
+            return span
+        units = 2 * int(span)  # a table's columns may satisfy equations, as x² = x does for an indicator
+        layer = HiddenLayer(self.activation, Stream(0).normal(units, int(features)))
+        found = source.feature_rank(lambda inputs: layer.columns(inputs, 0)[:units], units, intercept)
+        return span.copy(data=min(found, span.item()))
+
+    def describe(self) -> dict[str, Any]:
+        return {"activation": self.activation.name, **super().describe()}
+
+    def identity(self) -> Any:
+        return self.activation.identity()
+
+
+class RandomFeatures(TwoLayer):
+    """A two-layer network whose first layer is random and fixed: z = φ(Gᵀx)/(⟨φ′⟩·√width).
+
+    `width=math.inf` is its kernel limit. `gaussian_equivalent` swaps φ for its mean and its linear part, plus fresh
+    noise as strong as the rest of it.
+    """
+
+    def __init__(
+        self, activation: Any = "relu", gaussian_equivalent: bool = False, *, intercept: bool | None = None
+    ) -> None:
+        super().__init__(activation, intercept)
+        self.gaussian_equivalent = bool(gaussian_equivalent)
+        self.is_nonlinear &= not gaussian_equivalent
+
+    def draw(self, stream: Stream, features: int, width: int, sphere: bool) -> FeatureMap:
+        weights = _random_weights(stream, features, width, sphere)
+        if self.gaussian_equivalent:
+            return NoisyLinearLayer(self.activation, weights, stream / "noise")
+        return HiddenLayer(self.activation, weights)
+
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | ({"gaussian_equivalent": True} if self.gaussian_equivalent else {})
+
+
+class NeuralTangent(TwoLayer):
+    """A two-layer network, linearised about its random start, in `layers`: "both", or the "first" alone.
+
+    Its kernel is [φ(Gᵀx)·φ(Gᵀx′) + (x·x′)·φ′(Gᵀx)·φ′(Gᵀx′)]/(width·⟨φ′⟩²): the second layer's term, then the first's.
+    """
+
+    groups = ("conventions", "anova", "label_parts", "rows")
+
+    def __init__(self, activation: Any = "relu", layers: str = "both", *, intercept: bool | None = None) -> None:
+        super().__init__(activation, intercept)
+        if layers not in ("both", "first"):
+            raise unknown("layers", layers, ("both", "first"))
+        self.layers = layers
+        self.first_layer_ridge = self.activation.derivative_variance() / self.activation.scale**2  # Δ′
+        self.layers_for_theory = Layers(self.activation, self.first_layer_ridge, layers == "both")
+
+    def parameters(self, features: Any, width: Any) -> Any:
+        return width * (features + (self.layers == "both"))
+
+    def rank(self, features: Any, width: Any) -> Any:
+        # If φ(h) = h·φ′(h), as for ReLU, the second layer's features are combinations of the first's.
+        return (
+            width * features if self.is_nonlinear and self.activation.is_homogeneous else super().rank(features, width)
+        )
+
+    def draw(self, stream: Stream, features: int, width: int, sphere: bool) -> FeatureMap:
+        weights = _random_weights(stream, features, width, sphere)
+        return TangentLayers(self.activation, weights, self.layers == "both")
+
+    def kernel_copies(self, width: float) -> int:
+        return 6
+
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | ({} if self.layers == "both" else {"layers": self.layers})
+
+
+def _capped(counts: Any, most: Any) -> Any:
+    """The smaller of the two, and in whole numbers if `counts` are."""
+    if np.ndim(most) == 0 and most == np.inf:
+        return counts
+    return np.minimum(counts, most).astype(counts.dtype)
+
+
+def _random_weights(stream: Stream, features: int, width: int, sphere: bool) -> Array:
+    """One row for each hidden unit, so that the leading units are the same whatever the width."""
+    weights = stream.normal(width, features)
+    return onto_sphere(weights) if sphere else weights
