@@ -6,7 +6,17 @@ from importlib import import_module
 
 from benchmarks.harness import CASES, report, seconds, watch
 
-for module in ("precision", "theory", "peers", "scale", "networks", "verbs", "commands"):
+for module in (
+    "precision",
+    "theory",
+    "peers",
+    "scale",
+    "networks",
+    "verbs",
+    "commands",
+    "coverage",
+    "forecast_coverage",
+):
     import_module(f"benchmarks.{module}")
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ SLOPES = np.linspace(1.5, 0.2, COLUMNS) / 2
 
 @dataclass(frozen=True)
 class Population:
-    """`draw(rng, rows)` gives X, y, the mean of y given X, and groups or None. `noise` is the mean variance about that."""
+    """`draw(rng, rows)` gives X, y, the mean and the variance of y given X, and groups or None."""
 
     draw: object
     is_light_tailed: bool = True
@@ -63,10 +63,12 @@ def _imbalanced(rng, rows):
 POPULATIONS = {
     "Gaussian": Population(_with_noise(_normal(lambda X: 0.7))),
     "heteroscedastic": Population(_with_noise(_normal(lambda X: 0.3 + 0.5 * np.abs(X[:, 0])))),
-    "skewed": Population(_with_noise(_normal(lambda X: 0.7), lambda rng, shape: rng.exponential(size=shape) - 1)),
+    "skewed inputs": Population(
+        _with_noise(_normal(lambda X: 0.7), lambda rng, shape: rng.exponential(size=shape) - 1)
+    ),
     "skewed noise": Population(_with_noise(lambda rng, X: (0.35 * (rng.gamma(4, size=len(X)) - 4), 0.49))),
     "grouped": Population(_grouped(10)),
-    "ten groups": Population(_grouped(60)),
+    "ten groups": Population(_grouped(50)),
     "imbalanced": Population(_imbalanced, has_classes=True),
     "Student-t(5)": Population(_with_noise(lambda rng, X: (0.7 * rng.standard_t(5, len(X)), 0.49 * 5 / 3)), False),
     "Student-t(3)": Population(_with_noise(lambda rng, X: (0.7 * rng.standard_t(3, len(X)), 0.49 * 3)), False),

@@ -264,7 +264,7 @@ class Brittle:
 def test_an_estimator_that_raises_is_reported_and_finished_rounds_are_kept(tmp_path):
     X, y = gaussian_table(np.random.default_rng(0), 100, 3, 0.1)
     Brittle.fits, Brittle.breaks_at = 0, 8  # two fits a round
-    with pytest.raises(op.FitError, match="round 4, Brittle .* 40 rows: ZeroDivisionError: an unlucky set") as caught:
+    with pytest.raises(op.FitError, match=r"round 4, Brittle .* 40 rows: ZeroDivisionError: an unlucky set") as caught:
         quick(Brittle(), X, y, checkpoint=tmp_path / "run.db")
     assert isinstance(caught.value.__cause__, ZeroDivisionError)
     assert (caught.value.result.rounds, caught.value.result.test) == (3, quick(Brittle(), X, y, rounds=3).test)

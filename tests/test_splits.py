@@ -181,7 +181,7 @@ def test_one_common_row_is_honest_while_a_few_copies_beside_it_are_not():
 
 
 def test_an_oversampled_class_is_copies():
-    X, y = gaussian_table(np.random.default_rng(0), 500, 6, 0.1)
+    X, _ = gaussian_table(np.random.default_rng(0), 500, 6, 0.1)
     rows = np.r_[np.arange(500), np.repeat(np.arange(15), 30)]
     assert op.Data(X[rows], rows < 15).splitter.group_count == 500
 

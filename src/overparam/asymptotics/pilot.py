@@ -72,6 +72,9 @@ class Pilot:
 
         The formulas above treat all rows as having one leverage, as generalised cross-validation does. The factor is
         the exact leave-one-out error, which weights each row by its own, over that.
+
+        The rows' errors are not independent, since they share one fit. With the shrinkage sⱼ = ℓ/(dⱼ + ℓ) they count as
+        (Σsⱼ)²/Σsⱼ² rows: for least squares, the rows less the columns.
         """
         ridges = np.maximum(ridges, 1e-30 * (self.spectrum[0][-1] or 1))
         errors = np.mean(self._leave_one_out.residuals(ridges[:, None]) ** 2, axis=1)
@@ -79,7 +82,8 @@ class Pilot:
         shares = ridges[:, None] / (values + ridges[:, None])
         even = errors.shape[1] * (shares**2 @ powers) / (shares @ counts) ** 2
         mean = errors.mean(axis=1) + 1e-300
-        return mean / (even + 1e-300), errors.std(axis=1) / mean / np.sqrt(errors.shape[1])
+        independent_rows = (shares @ counts) ** 2 / (shares**2 @ counts)
+        return mean / (even + 1e-300), errors.std(axis=1) / mean / np.sqrt(independent_rows)
 
 
 @dataclass(frozen=True)

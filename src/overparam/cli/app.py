@@ -30,9 +30,9 @@ def _notes_as_lines() -> Iterator[None]:
     """The library's notes are warnings. Here each is one plain line, with no place in the code, and is said once."""
     said, show = set(), warnings.showwarning
 
-    def say(message: Warning | str, category: type[Warning], *rest: Any) -> None:
+    def say(message: Warning | str, category: type[Warning], *rest: Any, **options: Any) -> None:
         if category is not Note:
-            show(message, category, *rest)
+            show(message, category, *rest, **options)
         elif str(message) not in said:
             from overparam.cli.output import note
 

@@ -34,14 +34,14 @@ def comparison(
     if samples is None and source.most_samples(1) < np.inf:
         samples = max(1, source.most_samples(1))
     own = {name: _deal(name, grid[name], students) for name in _UNSET}
-    shared_axes, entries = {}, []
+    shared_axes, entries = dict[str, xr.DataArray](), []
     for name, student in students.items():
         width = own["width"][name]
         if student.width_counts_columns and width is not None:
             columns = source.size_axes(samples, grid["features"], True, student.takes_matrix)["features"]
             asked_for = parse_axis("width", width, whole=True)
             if np.any(asked_for > columns):
-                width = Parsed(np.minimum(asked_for, columns).astype(int))
+                width = Parsed(asked_for.where(asked_for <= columns, columns).astype(int))
                 shared_axes |= {} if isinstance(grid["width"], Mapping) else {"width": asked_for}
         entries.append(Entry(student, samples, grid["features"], width, own["ridge"][name]))
     question = parse_question(list(students.values()), **asked)

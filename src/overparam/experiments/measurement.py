@@ -135,7 +135,9 @@ class Measurement:
         for pairs in distinct_combinations(self._experiment_of[after], self._experiment_of[before]):
             terms = [self.term(after[pairs], 1.0), self.term(before[pairs], -factors[pairs])]
             rounds = [term.ledger.rounds[term.points] for term in terms]
-            if np.array_equal(*rounds) and rounds[0].min() >= 2:  # as they are unless the run was cut short
+            if (
+                np.array_equal(rounds[0], rounds[1]) and rounds[0].min() >= 2
+            ):  # as they are unless the run was cut short
                 columns[:, pairs] = list(vars(estimate(name, terms)).values())
         return Estimates(*columns)
 

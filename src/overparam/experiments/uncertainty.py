@@ -25,33 +25,34 @@ def estimate(name: str, terms: Sequence[Term]) -> Estimates:
     """The sum of `terms` of the quantity `name`. At each place, the terms' points must have had the same rounds."""
     first = terms[0]
     with np.errstate(all="ignore"):  # a number that is not finite gets a status
-        parts = [term.factor * term.ledger.estimate(name)[term.points] for term in terms]
+        value = np.sum([term.factor * term.ledger.estimate(name)[term.points] for term in terms], axis=0)
         if len(terms) == 1:
             # An estimate that is exact but for rounding still has that error.
-            mc_se = np.hypot(first.factor * first.ledger.standard_error(name)[first.points], 1e-15 * parts[0])
+            mc_se = np.hypot(first.factor * first.ledger.standard_error(name)[first.points], 1e-15 * value)
         else:
             mc_se = _paired_error(name, terms)
         if not first.sampler.is_finite:
-            return Estimates(sum(parts), mc_se, mc_se)
+            return Estimates(value, mc_se, mc_se)
         table = first.sampler.sampling_error(name, terms)
-        total = table.variance + mc_se**2
+        widened = table.variance * _for_skewness(table.skewness) ** 2
+        total = widened + mc_se**2
         # Satterthwaite's degrees of freedom for a sum of two estimated variances, and Student's t for those.
         rounds = first.ledger.rounds[first.points]
-        freedom = 1 / ((table.variance / total) ** 2 / table.freedom + (mc_se**2 / total) ** 2 / (rounds - 1))
-        widening = stdtrit(freedom, _TWO_ERRORS) / 2 * _for_skewness(table.skewness * (table.variance / total) ** 1.5)
-        return Estimates(sum(parts), np.where(total > 0, widening, 1) * np.sqrt(total), mc_se)
+        freedom = 1 / ((widened / total) ** 2 / table.freedom + (mc_se**2 / total) ** 2 / (rounds - 1))
+        return Estimates(value, np.where(total > 0, stdtrit(freedom, _TWO_ERRORS) / 2, 1) * np.sqrt(total), mc_se)
 
 
 def _paired_error(name: str, terms: Sequence[Term]) -> Array:
     """From batches of nᵦ rounds with means mᵦ, the variance of their mean m is Σnᵦ(mᵦ − m)²/((batches − 1)·Σnᵦ)."""
     batches = [term.ledger.batches(name, term.points) for term in terms]
-    sums, counts = sum(term.factor * batch[0] for term, batch in zip(terms, batches, strict=True)), batches[0][1]
+    sums = np.sum([term.factor * batch[0] for term, batch in zip(terms, batches, strict=True)], axis=0)
+    counts = batches[0][1]
     rounds = counts.sum(axis=0)
     squares = (sums - counts * sums.sum(axis=0) / rounds) ** 2 / np.maximum(counts, 1)
     return np.sqrt(squares.sum(axis=0) / (np.count_nonzero(counts, axis=0) - 1) / rounds)
 
 
-def _for_skewness(skewness: Array) -> Array:
+def _for_skewness(skewness: Array | float) -> Array:
     """How much wider a standard error must be for two of them to cover a skewed estimate as they would a normal one.
 
     A table that lacks its share of large values has both a low mean and a low error. By the Edgeworth expansion of the

@@ -65,7 +65,9 @@ class Estimator(TrainedStudent):
         """The same model, with these values to sweep as well."""
         if params is None:
             return self
-        return Estimator(self.model, self.params | params if isinstance(params, Mapping) else params, self._takes_text)
+        return Estimator(
+            self.model, {**self.params, **params} if isinstance(params, Mapping) else params, self._takes_text
+        )
 
     def has_parameter(self, name: str) -> bool:
         """CatBoost lists only the parameters that have been set, so its constructor is asked too."""

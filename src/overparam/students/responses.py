@@ -68,7 +68,7 @@ def averages(
         weights.append(on_host(regression.weights(coefficients[:, :signals], dual)))
         learned = on_host(regression.on_probe(linear_part, coefficients, dual))
         misses.append((truth.coefficients - learned) * np.sqrt(truth.input_variances))
-    norm2 = np.mean([fit.weight_norm2 for row in fits for fit in row], axis=0)  # type: ignore[arg-type]
+    norm2 = np.array([fit.weight_norm2 for row in fits for fit in row]).mean(axis=0)
     return {
         "weight_square": norm2 @ truth.parts / count,
         "weight_overlap": np.outer(np.vecdot(*weights).mean(axis=1), signal_only) * regressions[0].unit / count,

@@ -1,6 +1,7 @@
 """The built-in students: ridge regression on features of the inputs."""
 
 from abc import abstractmethod
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -104,7 +105,7 @@ class Linear(BuiltIn):
         needs_rows = plain.intercept or sampler.question.include or BEST in plain.ridges
         is_small = min(sampler.samples, plain.widths.max()) <= LARGEST_SIDE
         if sampler.is_isotropic and is_small and not (needs_rows or is_paired or device):
-            return WishartFitter(**vars(plain) | {"may_repeat": False})
+            return WishartFitter(**vars(replace(plain, may_repeat=False)))
         return plain
 
     def draw(self, stream: Stream, features: int, width: int, sphere: bool) -> FeatureMap:

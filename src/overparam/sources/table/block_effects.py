@@ -17,6 +17,8 @@ Arrays are (2, points, blocks), for the even and the odd rounds, and hold the ef
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -26,13 +28,14 @@ from overparam.problem.quantities import quantity
 from overparam.problem.rounds import TEST_ROWS, TRAINING_ROWS
 from overparam.sources.source import Term
 
-PRIOR = 0.3
-"""How far from 0 each coefficient of the last regression is expected to lie, so that few fits cannot make it wild."""
-A = 0.6
-B = 0.3
-C = 0.0
-D = 1.0
-PT = 0.5
+# How large each regression's correction is expected to be, as a share of the effect that it is along. These keep a few
+# noisy fits from making it wild. They were set on other tables than those of `python -m benchmarks coverage`.
+_ON_MEAN_FIT = 0.5  # between nothing, for a fit that minimises the loss, and all of t, for a small ridge
+_ON_THE_REST = 0.3
+_FOR_VARIANCE = 0.12  # it has one value a draw, not one a fit, so its regression says little
+
+_NEIGHBOURS_SHOWN = 0.6
+"""For the nearest neighbour under five-fold cross-validation, t holds half of the training effect: this share of u = 0.8."""
 
 
 def usage(name: str, term: Term) -> Array:
@@ -55,7 +58,7 @@ def _ratio(top: Array, bottom: Array) -> Array:
     return top / np.where(bottom > 0, bottom, np.inf)
 
 
-def _deviations(name: str, term: Any) -> Array:
+def deviations(name: str, term: Any) -> Array:
     """How far the quantity lies from its mean on each block's rows; 0 for a block that no round used."""
     shares, used = term.ledger.by_block(name, term.points), usage(name, term)
     if name in term.sampler.question.scorers:  # its blocks are coarse, and its shares are deviations already
@@ -84,29 +87,30 @@ class Effects:
 
 def block_effects(name: str, terms: Sequence[Any]) -> Effects:
     """For the sum of `terms` of the quantity `name`, which must have had the same draws."""
-    own = _sum(terms, lambda term: _deviations(name, term))
+    own = _sum(terms, lambda term: deviations(name, term))
     if terms[0].sampler.table.splitter.in_time or name == "baseline":
         return Effects(own)
     # An error rate or a score is taken to follow the loss, as far as it does so from block to block.
     as_loss = terms if quantity(name).is_loss else [_scaled_to_loss(name, term) for term in terms]
-    train = _sum(as_loss, lambda term: _deviations("train", term))
+    train = _sum(as_loss, lambda term: deviations("train", term))
     on_train = _sum(as_loss, lambda term: _left_by_fit(term) * _on_variance(term))
-    of_train = _regress("train", as_loss, train, on_train, [PT * train, PRIOR * on_train])
+    of_train = _regress("train", as_loss, train, on_train, [_ON_MEAN_FIT * train, _ON_THE_REST * on_train])
     if name == "train":
         return of_train
     on_variance, on_mean = _sum(as_loss, _on_variance), of_train.training - on_train
-    guess = {"variance": on_variance, "bias2_plus_noise": on_mean}.get(name, on_variance + on_mean)
+    if name == "variance":
+        return _regress(name, terms, own, on_variance, [_FOR_VARIANCE * own, _FOR_VARIANCE * on_variance])
     # The training error has spoken for the part of t that training rows show too. The rest is still open.
-    unexplained = own if name == "variance" else own - train
-    share = np.minimum(_ratio(*(np.linalg.norm(part.mean(axis=0), axis=-1) for part in (unexplained, own))), 1)
-    found = _regress(
-        name, terms, own, guess, [PRIOR * share[:, None] * own, B * on_variance * (name != "bias2_plus_noise")]
-    )
-    return found if name == "variance" else replace(found, doubt=found.doubt + of_train.doubt)
+    open_share = np.minimum(_ratio(*(np.linalg.norm(part.mean(axis=0), axis=-1) for part in (own - train, own))), 1)
+    guess, directions = on_mean, [_ON_THE_REST * open_share[:, None] * own]
+    if name != "bias2_plus_noise":
+        guess, directions = on_mean + on_variance, [*directions, _ON_THE_REST * on_variance]
+    found = _regress(name, terms, own, guess, directions)
+    return replace(found, doubt=found.doubt + of_train.doubt)
 
 
 def _sum(terms: Sequence[Term], effect: Callable[[Term], Array]) -> Array:
-    return sum(np.reshape(term.factor, (-1, 1)) * effect(term) for term in terms)
+    return reduce(add, (np.reshape(term.factor, (-1, 1)) * effect(term) for term in terms))
 
 
 def _left_by_fit(term: Term) -> Array:
@@ -117,26 +121,23 @@ def _left_by_fit(term: Term) -> Array:
 
 def _on_variance(term: Any) -> Array:
     """The first part of a."""
-    test, left = _deviations("test", term), _left_by_fit(term)
-    optimism = test - np.where(usage("train", term) > 0, _deviations("train", term), left**2 * test)
+    test, left = deviations("test", term), _left_by_fit(term)
+    optimism = test - np.where(usage("train", term) > 0, deviations("train", term), left**2 * test)
     if "variance" not in term.ledger.means:
         # With one training set most of the table is in it, and `test` holds much of the neighbours' noise already.
         used = term.sampler.samples / len(term.sampler.blocks)
-        return optimism / (1 + left) * (1 - A * used * (1 - left))
+        return optimism / (1 + left) * (1 - _NEIGHBOURS_SHOWN * used * (1 - left))
     # The variance at a row comes from its neighbours' noise. Being among them takes as much variance away, so only
     # the row's own noise is left. That is scaled so that all the rows together give the variance.
     means = {name: term.ledger.means[name][term.points, None] for name in ("train", "test", "variance")}
-    at_row, mean_noise = _deviations("variance", term), means["test"] - means["train"] - (1 - left) * means["variance"]
-    return (
-        np.minimum(_ratio(means["variance"], mean_noise), 1 / (1 + C * left)) * (optimism - (1 - left) * at_row)
-        - D * at_row
-    )
+    at_row, mean_noise = deviations("variance", term), means["test"] - means["train"] - (1 - left) * means["variance"]
+    return np.minimum(_ratio(means["variance"], mean_noise), 1) * (optimism - (1 - left) * at_row) - at_row
 
 
 def _scaled_to_loss(name: str, term: Any) -> Term:
     """The term, times the slope of an error rate or a score on the test loss."""
     count, shares = term.ledger.by_block(name, term.points[:1]).shape[-1], term.sampler.block_shares(False)
-    score, loss = (pooled(_deviations(one, term).mean(axis=0) * shares, count) for one in (name, "test"))
+    score, loss = (pooled(deviations(one, term).mean(axis=0) * shares, count) for one in (name, "test"))
     return replace(term, factor=term.factor * _ratio(np.vecdot(score, loss), np.vecdot(loss, loss)))
 
 
@@ -150,7 +151,9 @@ def _regress(name: str, terms: Sequence[Any], own: Array, guess: Array, directio
     if not all(records):  # rounds of checkpoint format 1 have none
         return Effects(own, guess)
     splits = records[0][0].astype(float)
-    values = sum(np.reshape(term.factor, (-1, 1, 1)) * record[1] for term, record in zip(terms, records, strict=True))
+    values = np.sum(
+        [np.reshape(term.factor, (-1, 1, 1)) * record[1] for term, record in zip(terms, records, strict=True)], axis=0
+    )
     # Bias and variance have one value for all of a draw's training sets.
     trained = splits[:, :-1] if values.shape[-1] == first.sampler.sets else splits[:, :-1].mean(axis=1, keepdims=True)
     trained = trained.reshape(-1, splits.shape[-1])

@@ -13,6 +13,7 @@ import xarray as xr
 
 from overparam.errors import InputError, unknown
 from overparam.numerics import Array
+from overparam.numerics.threads import one_thread
 from overparam.problem.grid import Grid, distinct_combinations, parse_axis
 from overparam.problem.quantities import Need
 from overparam.problem.rounds import Draw
@@ -28,7 +29,8 @@ from overparam.sources.table.rank import LeadingRanks
 from overparam.sources.table.rare_classes import ClassQuota
 from overparam.sources.table.roles import group_numbers, one_for_each_row, time_ranks, weight_values
 from overparam.sources.table.sampler import TableSampler
-from overparam.sources.table.splits import TRAINING_SHARE, Splitter
+from overparam.sources.table.splits import BLOCKS, TRAINING_SHARE, Splitter
+from overparam.sources.table.tails import Noise
 from overparam.sources.table.targets import Targets
 from overparam.sources.table.time_splits import TimeSplitter
 from overparam.tables.reader import Reader, Selection
@@ -353,7 +355,15 @@ class Data(Source):
 
     def _rows(self, with_matrix: bool) -> TableRows:
         inputs = self.matrix if with_matrix else np.empty((self.rows, 0))
-        return TableRows(inputs, self.labels, self.weights, self.splitter, self._by_difficulty)
+        return TableRows(inputs, self.labels, self.weights, self.splitter, self._by_difficulty, self._noise)
+
+    @cached_property
+    def _noise(self) -> Noise | None:
+        """Blocks of many rows average the inputs away, and with them the harm that uneven noise does."""
+        if self.rows > 8 * BLOCKS or not self._cheap_encoder:
+            return None
+        with one_thread(), np.errstate(all="ignore"):
+            return Noise.of(self.matrix, self.labels, self.splitter.blocks(BLOCKS))
 
     @cached_property
     def _by_difficulty(self) -> Array:

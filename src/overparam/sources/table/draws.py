@@ -12,6 +12,7 @@ from overparam.numerics.threads import one_thread
 from overparam.problem.rounds import Draw, Sample
 from overparam.problem.streams import Stream
 from overparam.sources.table.splits import Layout, Splitter
+from overparam.sources.table.tails import Noise
 
 USUAL_TESTS = 2048
 """Test rows in a draw from a large table. With more, the scatter between training sets would rule."""
@@ -26,6 +27,7 @@ class TableRows:
     Attributes:
         inputs: The built-in students' matrix, or one with no columns.
         by_difficulty: The rows, in an order along which their errors tend to rise.
+        noise: What a linear fit shows of it, if the table is small enough for that to matter.
     """
 
     inputs: Array
@@ -33,6 +35,7 @@ class TableRows:
     weights: Array | None
     splitter: Splitter
     by_difficulty: Array
+    noise: Noise | None = None
 
     @cached_property
     def input_power(self) -> float:

@@ -18,12 +18,13 @@ class LeadingRanks:
 
     def __init__(self, matrix: Array, intercept: bool, distinct: int) -> None:
         self._most, self._known = distinct - intercept, dict[int, int]()
-        self._triangle, columns = None, matrix.shape[1]
+        self._triangle: Array | None = None
+        columns = matrix.shape[1]
         for rows in (matrix[:: max(1, len(matrix) // (2 * columns + _SPARE_ROWS))], matrix):
             lengths = np.linalg.norm(rows, axis=0)
             scaled = (rows - rows.mean(axis=0) if intercept else rows) / np.where(lengths > 0, lengths, 1)
             self._tolerance = EPSILON * max(scaled.shape) * 10  # the columns have unit length, or less once centred
-            self._triangle = np.linalg.qr(scaled, mode="r") if len(rows) > columns else scaled
+            self._triangle = np.asarray(np.linalg.qr(scaled, mode="r")) if len(rows) > columns else scaled
             if self._rank(columns) >= min(columns, self._most):
                 self._triangle = None
                 return

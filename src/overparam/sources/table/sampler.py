@@ -12,7 +12,7 @@ from overparam.problem.status import Status
 from overparam.problem.streams import Stream
 from overparam.sources.source import Question, Sampler, SamplingError, Term
 from overparam.sources.table.draws import USUAL_TESTS, TableRows
-from overparam.sources.table.sampling_error import is_ruled_by_few_rows, sampling_error
+from overparam.sources.table.sampling_error import sampling_error, tails_of
 from overparam.sources.table.scores import table_evidence
 from overparam.sources.table.splits import BLOCKS, Layout
 
@@ -77,6 +77,10 @@ class TableSampler(Sampler):
         test, train = (np.bincount(self.blocks, weights * side, self.block_count) for side in sides)
         return test / test.sum(), train / train.sum()
 
+    @cached_property
+    def has_bounded_labels(self) -> bool:
+        return self._has_classes or len(np.unique(self.table.labels[:10_000])) <= 2
+
     def label_power(self, ledger: "Ledger") -> Array:
         return ledger.means["baseline"]
 
@@ -87,7 +91,7 @@ class TableSampler(Sampler):
         spread = np.ptp(self.table.labels, axis=0).max()
         return {
             Status.no_disjoint_sets: "variance" not in ledger.means,
-            Status.heavy_tailed: is_ruled_by_few_rows(Term(self, ledger, np.arange(len(ledger.rounds)))),
+            Status.heavy_tailed: tails_of(Term(self, ledger, np.arange(len(ledger.rounds)))).is_heavy,
             Status.clipped: ledger.means.get("clipped", 0) > 0,
             # A standard error needs the labels' fourth power, which would vanish.
             Status.out_of_range: 0 < spread < np.finfo(float).tiny ** 0.25 * 1e8,

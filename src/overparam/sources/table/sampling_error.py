@@ -6,7 +6,10 @@ To first order an estimate differs from the truth by a sum of independent terms,
 
 So its variance over fresh tables is Σψᵦ² (Hoeffding, 1948), and a paired difference has the differences of the ψᵦ.
 The even and the odd rounds are kept apart, and Σψᵦ² is taken as the product of the two, so that the rounds' own noise
-drops out. `block_effects` finds the effects. Under time order the past is what it is, and only the test rows count.
+drops out. `block_effects` finds the effects, and `tails` allows for rows that the table may lack. Under time order the
+past is what it is, and only the test rows count.
+
+`python -m benchmarks coverage` checks all this against the truth.
 """
 
 from collections.abc import Sequence
@@ -15,65 +18,120 @@ from typing import Any
 import numpy as np
 
 from overparam.numerics import Array
-from overparam.problem.quantities import quantity
 from overparam.sources.source import SamplingError, Term
-from overparam.sources.table.block_effects import block_effects, pooled, usage
+from overparam.sources.table.block_effects import block_effects, deviations, pooled, usage
+from overparam.sources.table.tails import Tails, judge_tails
 
-POSTERIOR = 1.0
-EXTRA = 1.0
-CAP = 0.7
-PAIR = 1.0
+_SQUARED_NORMAL_SKEWNESS = 8**0.5
+_FEW_GROUPS = 15
+"""So few groups are always taken to share their errors: one such table in ten shows no sign that they do."""
+
+_DOUBT_SHARE = 0.5
+"""Of the training effect's uncertainty, how much is added. Its estimate's own noise is in Σψᵦ² already."""
 
 
-def sampling_error(name: str, terms: Sequence[Term]) -> SamplingError:
+def sampling_error(name: str, terms: Sequence[Any]) -> SamplingError:
     """Of the sum of `terms` of the quantity `name`."""
-    first: Any = terms[0]
+    first = terms[0]
     if (kept := first.ledger.by_block(name, first.points[:1])) is None:
         return SamplingError(_hoeffding_bound(name, first))
-    shares = first.sampler.block_shares(name == "train")
-    effects, extra, is_seen = 0.0, 0.0, True
-    for draws in dict.fromkeys(term.sampler.layout.key for term in terms):  # type: ignore[attr-defined]
-        alike = [term for term in terms if term.sampler.layout.key == draws]  # type: ignore[attr-defined]
+    shares, count = first.sampler.block_shares(name == "train"), kept.shape[-1]
+    effects, is_seen, extra = np.zeros(1), np.ones(1, bool), np.zeros(1)
+    for draws in dict.fromkeys(term.sampler.layout.key for term in terms):
+        alike = [term for term in terms if term.sampler.layout.key == draws]
         found = block_effects(name, alike)
-        effects, extra = effects + found.own + found.training, extra + POSTERIOR * found.doubt
+        effects, extra = effects + found.own + found.training, extra + _DOUBT_SHARE * found.doubt
         is_seen = is_seen & np.all(usage(name, alike[0]) > 0, axis=0)
         if name == "variance":
-            extra = extra + EXTRA * _of_unstable_fits(first, found.scatter)
-    influence = pooled(effects * shares * is_seen, kept.shape[-1])
-    blocks = np.count_nonzero(pooled(shares, kept.shape[-1]))
+            extra = extra + _of_unstable_fits(first, found.scatter)
+    influence = pooled(effects * shares * is_seen, count)
+    blocks = int(np.count_nonzero(pooled(shares, count)))
     freedom = max(blocks - 1, 1)
     # Blocks that one half of the rounds never met are taken to be like the others.
-    variance = np.maximum(np.vecdot(*influence), 0) / np.maximum(is_seen @ shares, 1e-300) * blocks / freedom + extra
+    variance = np.maximum(np.vecdot(*influence), 0) / np.maximum(is_seen @ shares, 1e-300) * blocks / freedom
     if name == "bias2_plus_noise":
-        means, used = first.ledger.means, first.sampler.samples / len(first.sampler.blocks)
-        variance = variance / (1 + PAIR * np.clip(used * means["variance"] / np.abs(means[name]), 0, 1)[first.points])
-    skewness = np.abs(np.sum(_unit(influence.mean(axis=0)) ** 3, axis=-1))
-    if len(terms) == 1 and (quantity(name).is_loss or name == "error_rate"):
-        value = np.abs(first.ledger.means[name][first.points])
-        skewness = np.fmax(skewness, np.minimum(2 * np.sqrt(variance) / value, CAP))
-    return SamplingError(variance, freedom, skewness)
+        variance /= 1 + _counted_twice(first)
+    variance += extra + np.max([_of_missing_rows(name, term, influence.mean(axis=0)) for term in terms], axis=0)
+    return SamplingError(
+        variance, freedom, np.max([_skewness(term, is_difference=len(terms) > 1) for term in terms], axis=0)
+    )
 
 
-def _unit(influence: Array) -> Array:
-    """Scaled so that its squares sum to 1 over the blocks."""
-    scaled = influence / np.maximum(np.abs(influence).max(axis=-1, keepdims=True), 1e-300)
-    return scaled / np.maximum(np.linalg.norm(scaled, axis=-1, keepdims=True), 1e-300)
+def _used(term: Any) -> float:
+    """u, the share of the table in one training set."""
+    return term.sampler.samples / len(term.sampler.blocks)
+
+
+def _counted_twice(term: Term) -> Array:
+    """A row's bias holds the table's own chance lean, of power u·variance, which is a sum over pairs of rows.
+
+    Each pair is in the effects of both its rows, so Σψᵦ² is too large by about the share u·variance/bias, at most 1.
+    """
+    means = term.ledger.means
+    return np.clip(np.nan_to_num(_used(term) * means["variance"] / means["bias2_plus_noise"]), 0, 1)[term.points]
 
 
 def _of_unstable_fits(term: Any, scatter: Array | float) -> Array:
-    sets, used = term.sampler.sets, term.sampler.samples / len(term.sampler.blocks)
-    of_one = block_effects("test", [term]).scatter
+    """What pairs of training rows add to the variance of `variance`, which has that `scatter` from draw to draw.
+
+    With δ a fit's distance from the mean fit, the estimate is mean‖δ‖² − mean δ·δ′. Let A be the variance of ‖δ‖², which
+    the test error of single fits shows, and C twice that of δ·δ′. A draw of K sets scatters by A/K + C/(K(K − 1)).
+    The table fixes the share u² of the pairs, and its draws show only 1 − u of the scatter, so it adds
+    u²(√C − √A)²/(1 − u). For least squares C = A, and that is nothing. For a tree that wavers between equally good
+    splits, it is most of the error.
+    """
+    sets, of_one = term.sampler.sets, block_effects("test", [term]).scatter
     of_pair = sets * (sets - 1) * np.maximum(scatter - of_one / sets, 0)
-    return np.nan_to_num(used**2 * np.maximum(np.sqrt(of_pair) - np.sqrt(of_one), 0) ** 2)
+    return np.nan_to_num(_used(term) ** 2 / (1 - _used(term)) * np.maximum(np.sqrt(of_pair) - np.sqrt(of_one), 0) ** 2)
+
+
+def _block_losses(name: str, term: Any) -> tuple[Array, Array]:
+    """Each block's mean loss, less the mean of all, as (points, blocks); and the blocks' shares."""
+    return deviations(name, term).mean(axis=0), term.sampler.block_shares(name == "train")
+
+
+def tails_of(term: Any, name: str = "test") -> Tails:
+    """Class labels bound the loss, or all but bound it, so only a block that rules it outright is then heavy."""
+    losses, shares = _block_losses(name, term)
+    squares, is_used = (losses * shares) ** 2, shares > 0
+    is_ruled = (squares.max(axis=1) > squares.sum(axis=1) / 2) & (is_used.sum() >= 100)
+    if term.sampler.has_bounded_labels:
+        return Tails(np.ones(len(losses)), is_ruled)
+    noise = term.sampler.table.noise
+    if noise is not None and len(noise.losses) != np.count_nonzero(is_used):  # it was made for other blocks
+        noise = None
+    tails = judge_tails(losses[:, is_used] + term.ledger.means[name][term.points, None], noise)
+    return Tails(tails.widening, tails.is_heavy | is_ruled)
+
+
+def _of_missing_rows(name: str, term: Any, influence: Array) -> Array:
+    """Extreme rows that the table lacks would raise the loss, and any other quantity as far as it follows the loss."""
+    loss = name if name in ("train", "baseline") else "test"
+    losses, shares = _block_losses(loss, term)
+    direction = pooled(losses * shares, influence.shape[-1])
+    direction /= np.maximum(np.abs(direction).max(axis=-1, keepdims=True), 1e-300)
+    along = np.vecdot(influence, direction) ** 2 / np.maximum(np.vecdot(direction, direction), 1)
+    return (tails_of(term, loss).widening ** 2 - 1) * along
+
+
+def _skewness(term: Any, is_difference: bool) -> Array:
+    """Of the mean loss over fresh tables.
+
+    The sample's own skewness is least in just the tables that need it most, so it is not used. Independent rows have
+    that of a squared normal. So do whole blocks, as far as they vary more than independent rows would make them, as
+    groups do that share their error. `tails` sees to anything worse.
+    """
+    (losses, shares), rows = _block_losses("test", term), len(term.sampler.blocks)
+    spread = np.linalg.norm(losses * shares / term.ledger.means["test"][term.points, None], axis=-1)
+    shared = np.clip(np.nan_to_num(1 - 2 / rows / spread**2), 0, 1)  # a squared normal has the relative variance 2
+    if not is_difference:  # in which most of a group's own error cancels
+        shared = np.maximum(shared, min(1.0, _FEW_GROUPS / term.sampler.table.splitter.group_count) ** 2)
+    return _SQUARED_NORMAL_SKEWNESS * np.maximum(shared * np.linalg.norm(shares), rows**-0.5)
 
 
 def _hoeffding_bound(name: str, term: Any) -> Array:
-    """For a quantity that is no mean over rows: the share of the table in one training set, times one fit's variance."""
-    used = term.sampler.samples / term.sampler.table.splitter.rows
+    """For a quantity that is no mean over rows: u times one fit's variance."""
     if (between_sets := term.ledger.means.get(f"{name}_spread")) is not None:
-        return used * between_sets[term.points]
-    return term.ledger.spread(name)[term.points] ** 2 * used / (1 - used)
-
-
-def is_ruled_by_few_rows(term: Term) -> Array:
-    return np.zeros(len(term.points), bool)
+        return _used(term) * between_sets[term.points]
+    # Fits to one table share the part u of their variance, and the folds of a round average the rest.
+    return term.ledger.spread(name)[term.points] ** 2 * term.sampler.folds * _used(term) / (1 - _used(term))

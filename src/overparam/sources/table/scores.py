@@ -33,7 +33,7 @@ def table_evidence(
 ) -> Evidence:
     """With a first axis of settings. `blocks` is the block of each row of the table."""
     draw, fits, outcomes = predictions.draw, predictions.fits[0], predictions.outcomes
-    assert draw is not None
+    assert draw is not None and draw.test.rows is not None
     evidence, loss = Evidence(), _loss(question, predictions)
     tested, *trained = (RowMeans(sample, blocks, block_count) for sample in (draw.test, *draw.train))
     evidence.splits = np.array([[*(means.usage for means in trained), tested.usage]])
@@ -63,7 +63,7 @@ def table_evidence(
         ):
             add(name, part[None])
     if fits[0].weight_norm2 is not None:
-        norms = np.array([np.mean(fit.weight_norm2, axis=1) for fit in fits])  # type: ignore[arg-type]
+        norms = np.array([fit.weight_norm2 for fit in fits]).mean(axis=2)
         evidence.values["weight_norm2"] = norms.mean(axis=0)
         if len(fits) > 1:
             evidence.values["weight_norm2_spread"] = norms.var(axis=0, ddof=1)
@@ -79,7 +79,7 @@ def table_evidence(
     if isinstance(loss, LogLoss):
         evidence.values["clipped"] = loss.is_cut_off(losses).mean(axis=(0, 2))
     if "rows" in question.include:
-        evidence.usage[TIMES_TESTED] = np.bincount(draw.test.rows, minlength=len(blocks)).astype(float)  # type: ignore[arg-type]
+        evidence.usage[TIMES_TESTED] = np.bincount(draw.test.rows, minlength=len(blocks)).astype(float)
     return evidence
 
 

@@ -26,7 +26,7 @@ def teacher_errors(draw: Draw, fits: Sequence[Sequence[Fits]], include: Sequence
     train = np.mean([np.vecdot(fit.residuals, fit.residuals) / fit.residuals.shape[-1] for fit in flat], axis=0)
     by_column = {"train": train, "test": bias2 + variance, "bias2": bias2, "variance": variance}
     if flat[0].weight_norm2 is not None:
-        by_column["weight_norm2"] = np.mean([fit.weight_norm2 for fit in flat], axis=0)
+        by_column["weight_norm2"] = np.array([fit.weight_norm2 for fit in flat]).mean(axis=0)
     values = {name: value @ draw.truth.parts for name, value in by_column.items()}
     # Noise has mean zero, and so has a linear fit to it.
     values["bias2"][:, 1], values["variance"][:, 1] = 0, values["test"][:, 1]
