@@ -26,16 +26,20 @@ def truths(population, pairs=1500):
     return linear | true_errors(population, {"tree": tree(min_samples_leaf=LEAF)}, sizes, pairs)
 
 
-def misses(population, truth, seed, with_largest=True):
+def misses(population, truth, seed, is_quick=False):
     """For one fresh table, a row for each estimate: its kind, its miss, its stated error, and whether it is `ok`."""
     X, y, _, _, groups = population.draw(np.random.default_rng([2027, seed]), ROWS)
     data = op.Data(X, y > 0.5 if population.has_classes else y, groups, scale="none")
     students = {"linear": op.Linear(), "ridge": op.Linear(), "tree": DecisionTreeRegressor(min_samples_leaf=LEAF)}
+    rounds = 10 if is_quick else 20
     shared = {"ridge": {"ridge": RIDGE}, "seed": seed, "workers": 1}
     with warnings.catch_warnings(action="ignore", category=op.Note):
-        results = [op.compare(students, data, samples=[SMALL, LARGE], rounds=20, **shared)]
-        results += [op.compare(students, data, samples=[LARGEST], rounds=10, **shared)] if with_largest else []
-        by_size = op.compare(students, data, samples=[SMALL, LARGE], against={"samples": SMALL}, rounds=20, **shared)
+        results = [op.compare(students, data, samples=[SMALL, LARGE], rounds=rounds, **shared)]
+        if not is_quick:
+            results.append(op.compare(students, data, samples=[LARGEST], rounds=10, **shared))
+        by_size = op.compare(
+            students, data, samples=[SMALL, LARGE], against={"samples": SMALL}, rounds=rounds, **shared
+        )
     rows = []
     for point in pd.concat(result.to_dataframe().reset_index() for result in results).itertuples():
         here, is_ok = (point.student, point.samples), point.status in ("ok", "no_disjoint_sets")

@@ -8,7 +8,6 @@ from threadpoolctl import threadpool_limits
 
 import overparam as op
 from benchmarks.harness import case, compare, report, seconds, timed
-from overparam.problem.quantities import GROUPS
 
 RELU, TEACHER = op.RandomFeatures("relu"), op.Teacher()
 GRID = {
@@ -56,13 +55,11 @@ def quantities():
     sizes = {"features": np.geomspace(0.02, 50, 1000), "width": np.geomspace(0.02, 50, 1000), "ridge": 0.01}
     for name, grid in (("sizes × ridges", GRID), ("sizes alone", sizes)):
         plain, _ = timed(lambda grid=grid: op.theory(RELU, TEACHER, samples=1, **grid), repeats=3)
-        full, _ = timed(
-            lambda grid=grid: op.theory(RELU, TEACHER, samples=1, **grid, include=set(GROUPS) - {"rows"}), repeats=3
-        )
+        full, _ = timed(lambda grid=grid: op.theory(RELU, TEACHER, samples=1, **grid, include=RELU.groups), repeats=3)
         compare(f"theory, a million points of {name}: cost of every include", plain, full, "under 5×")
     sweep = {"samples": 512, "features": 128, "width": op.geomspace(64, 4096, 20), "rounds": 3, "workers": 1}
     plain, _ = timed(lambda: op.measure(RELU, TEACHER, **sweep, ridge=1e-6))
-    full, _ = timed(lambda: op.measure(RELU, TEACHER, **sweep, ridge=1e-6, include=set(GROUPS) - {"rows"}))
+    full, _ = timed(lambda: op.measure(RELU, TEACHER, **sweep, ridge=1e-6, include=RELU.groups))
     compare("measure, a round of Fig. 3: cost of every include", plain / 3, full / 3, "under 5×")
     with threadpool_limits(1):
         matrix = np.cov(np.random.default_rng(0).standard_normal((512, 1024)))

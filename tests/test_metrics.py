@@ -81,6 +81,15 @@ def test_scores_equal_plain_refits(classes):
     assert result.auc_se > result.auc_mc_se
 
 
+def test_the_rarer_of_two_named_classes_is_the_positive_one(classes):
+    X, is_rare = classes[0], (classes[1] > 0) & (classes[0][:, 3] > -0.5)
+    options = {"scoring": ["f1", "average_precision", "neg_brier_score"], "rounds": 2, "workers": 1}
+    with pytest.warns(op.Note, match="rarer class, 'fraud'"):
+        named = op.measure(LogisticRegression(), op.Data(X, np.where(is_rare, "fraud", "honest")), **options)
+    numbered = op.measure(LogisticRegression(), op.Data(X, is_rare.astype(int)), **options)
+    xr.testing.assert_allclose(named[options["scoring"]], numbered[options["scoring"]])
+
+
 def test_a_score_that_is_a_loss_has_that_losss_value_and_about_its_error(numbers, classes):
     result = op.measure(op.Linear(), op.Data(*numbers), ridge=[0, 9], scoring="neg_mean_squared_error", rounds=20)
     np.testing.assert_allclose(result.neg_mean_squared_error, -result.test)

@@ -210,7 +210,7 @@ def test_training_together_equals_training_alone(build, batch_size):
     student = networks.Network(lambda *sizes: build(*sizes).double(), steps=15, batch_size=batch_size)
     options = {"samples": 12, "features": 4, "width": 3, "ridge": 0.1, "rounds": 2, "workers": 1}
     together = op.measure(student, op.Teacher(), **options)
-    alone = student.prepared(None).train
+    alone = student.prepared(op.Teacher()).train
     student.train = lambda jobs: [alone([job])[0] for job in jobs]
     xr.testing.assert_allclose(together, op.measure(student, op.Teacher(), **options), rtol=1e-7)
 

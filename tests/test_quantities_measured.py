@@ -104,7 +104,7 @@ def test_biases_and_averages_equal_their_definitions():
         found.append([*products[:2], products[2] + noise, products[3] - products[1], *overlaps])
     names = ["bias2_fixed_design", "bias2_ensemble", "test_ensemble", "variance_inputs", *GROUPS["averages"][1:]]
     sizes = {"samples": samples, "features": features, "width": width, "ridge": ridge}
-    result = op.measure(RELU, op.Teacher(noise=noise), **sizes, include=set(GROUPS) - {"rows"}, rounds=400)
+    result = op.measure(RELU, op.Teacher(noise=noise), **sizes, include=RELU.groups, rounds=400)
     for name, values in zip(names, np.transpose(found), strict=True):
         assert_within_errors(result, name, values.mean(), values.std() / np.sqrt(len(values)))
 

@@ -89,7 +89,7 @@ class _Pool:
             shares /= self._weights[:, None]
         for name in draws[0].usage:
             each = np.array([draw.usage[name] for draw in draws])
-            total.usage[name] = each.sum(axis=0) if name == TIMES_TESTED else np.average(each, 0, weights)
+            total.usage[name] = each.sum(axis=0) if name == TIMES_TESTED else np.divide(weights, sum(weights)) @ each
         if draws[0].splits is not None:
             total.splits = np.concatenate([draw.splits for draw in draws])
         return total

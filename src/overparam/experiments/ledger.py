@@ -45,7 +45,9 @@ class Ledger:
     def add(self, points: Array, evidence: Evidence) -> None:
         """Add the next round of these points."""
         self.rounds[points] += 1
-        rounds = self.rounds[points]
+        rounds, halves = self.rounds[points], self.rounds[points] % 2
+        if len(points) == len(self.rounds) and rounds.min() == rounds.max():  # as is usual, and quicker to index
+            points, rounds, halves = slice(None), int(rounds[0]), int(halves[0])  # type: ignore[assignment]
         with np.errstate(over="ignore", invalid="ignore"):  # a number that is not finite gets a status
             for name, values in evidence.values.items():
                 self._add_value(name, points, rounds, values)
@@ -53,8 +55,8 @@ class Ledger:
                 if name in evidence.rows or name == TIMES_TESTED:
                     self._sums(self._row_sums, name, (), by_place.shape[-1:])[points] += by_place
                 else:
-                    self._sums(self._block_sums, name, (2,), by_place.shape[-1:])[rounds % 2, points] += by_place
-                    self._sums(self._block_counts, name, (2,), (1,))[rounds % 2, points] += 1
+                    self._sums(self._block_sums, name, (2,), by_place.shape[-1:])[halves, points] += by_place
+                    self._sums(self._block_counts, name, (2,), (1,))[halves, points] += 1
         self._largest_test[points] = np.maximum(self._largest_test[points], evidence.values["test"])
         if evidence.splits is not None and len(self._splits) * len(evidence.splits) < _KEPT_DRAWS:
             self._splits.append(evidence.splits.astype(np.float32))
@@ -140,4 +142,6 @@ class Ledger:
         """The first draws' `splits`, and their fits' values as (points, draws, fits), NaN where a point had none."""
         if name not in self._by_fit:
             return None
-        return np.concatenate(self._splits), np.concatenate([values[points] for values in self._by_fit[name]], axis=1)
+        return np.concatenate(self._splits, dtype=float), np.concatenate(
+            [values[points] for values in self._by_fit[name]], axis=1
+        )

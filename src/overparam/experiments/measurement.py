@@ -67,14 +67,16 @@ class Measurement:
         by_row = {name: np.full((len(self), len(self.plan.source.row_labels)), np.nan) for name in self._row_names}
         status, rounds = np.full(len(self), Status.unfinished), np.zeros(len(self), int)
         for number, points in self._each():
-            found, ledger = self._estimates(number), self._ledgers[number]
+            ledger = self._ledgers[number]
+            term = Term(self.plan.experiments[number].sampler, ledger, np.arange(len(points)))
+            found = self._estimates(number, term)
             for name in dict.fromkeys([*self.plan.experiments[number].sampler.promised, *found]):
                 columns = [kept.setdefault(name, np.full(len(self), np.nan)) for kept in kinds.values()]
                 for column, values in zip(columns, vars(found[name]).values() if name in found else (), strict=False):
                     column[points] = values
             for name, values in ledger.by_row().items():
                 by_row[name][points] = values
-            status[points], rounds[points] = self._judge(number, found), ledger.rounds
+            status[points], rounds[points] = self._judge(number, term, found), ledger.rounds
         if not self.plan.experiments[0].sampler.is_finite:
             del kinds["_mc_se"]
         variables = {f"{name}{suffix}": values for suffix, kept in kinds.items() for name, values in kept.items()}
@@ -84,9 +86,9 @@ class Measurement:
     def _row_names(self) -> tuple[str, ...]:
         return GROUPS["rows"] if "rows" in self.plan.question.include else ()
 
-    def _estimates(self, number: int) -> dict[str, Estimates]:
+    def _estimates(self, number: int, term: Term) -> dict[str, Estimates]:
         experiment, ledger = self.plan.experiments[number], self._ledgers[number]
-        term, zeros = Term(experiment.sampler, ledger, np.arange(len(experiment))), np.zeros(len(experiment))
+        zeros = np.zeros(len(experiment))
         found = {name: estimate(name, [term]) for name in ledger.names if quantity(name).is_reported}
         for name, (where, values) in experiment.fitter.exact_values(ledger.means).items():
             rest = found.get(name, Estimates(zeros, zeros, zeros))
@@ -105,7 +107,7 @@ class Measurement:
         ]
         return {"parameters": np.concatenate(counts)}
 
-    def _judge(self, number: int, found: dict[str, Estimates]) -> Array:
+    def _judge(self, number: int, term: Term, found: dict[str, Estimates]) -> Array:
         experiment, ledger = self.plan.experiments[number], self._ledgers[number]
         shortfall = self._stopping.rounds_needed(experiment, ledger) / ledger.rounds
         allowed = np.where(ledger.rounds < self._caps[number], 2, 1)  # a pilot's plan is only an aim
@@ -120,7 +122,7 @@ class Measurement:
                 Status.diverged: ledger.means.get("diverged", 0) > 0,
                 Status.superseded: self.is_superseded,
             }
-            for status, applies in experiment.sampler.doubts(ledger).items():
+            for status, applies in experiment.sampler.doubts(term).items():
                 doubts[status] = doubts.get(status, False) | applies
         return worst(doubts, len(experiment))
 
@@ -182,7 +184,7 @@ def run(
         runner = Runner(plan.experiments, Stream(settings.seed, settings.device), settings.workers)
         if checkpoint:
             resume(checkpoint, plan, made_by, runner)
-        for note in made_by.get("notes", ()):
+        for note in plan.notes:
             warnings.warn(note, Note, stacklevel=4)
         try:
             runner.measure(settings.stopping, ties, checkpoint)
@@ -215,7 +217,6 @@ def _record(plan: Plan, settings: Settings, names: Sequence[str] | None) -> dict
     source, question = plan.source, plan.question
     students = [describe(entrant.student, source) for entrant in plan.entrants]
     who = {"students": dict(zip(names, students, strict=True))} if names else {"student": students[0]}
-    notes = list(dict.fromkeys(note for entrant in plan.entrants for note in entrant.student.notes))
     return {
         "verb": "compare" if names else "measure",
         **who,
@@ -225,5 +226,5 @@ def _record(plan: Plan, settings: Settings, names: Sequence[str] | None) -> dict
         "scoring": list(question.scorers),
         "seed": settings.seed,
         "device": settings.device_name,
-        **({"notes": notes} if notes else {}),
+        **({"notes": plan.notes} if plan.notes else {}),
     }

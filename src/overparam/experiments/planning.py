@@ -52,6 +52,7 @@ class Plan:
     entrants: list[Entrant]
     experiments: list[Experiment]
     is_paired: bool
+    notes: list[str]
 
 
 def parse_question(students: Sequence[Student], include: Any, loss: Any, scoring: Any) -> Question:
@@ -67,7 +68,7 @@ def parse_question(students: Sequence[Student], include: Any, loss: Any, scoring
 def _parse_scoring(scoring: Any) -> dict[str, Any]:
     if scoring is None:
         return {}
-    from sklearn.metrics import get_scorer, get_scorer_names
+    from sklearn.metrics import get_scorer_names
 
     if callable(scoring):
         scoring = {"score": scoring}
@@ -84,7 +85,7 @@ def _parse_scoring(scoring: Any) -> dict[str, Any]:
             raise unknown("scoring", scorer, get_scorer_names())
         if getattr(scorer, "__module__", "").startswith("sklearn.metrics") and hasattr(scorer, "__name__"):
             raise InputError(f"scoring has the metric {scorer.__name__}. Give make_scorer({scorer.__name__}).")
-    return {name: get_scorer(scorer) for name, scorer in scoring.items()}
+    return dict(scoring)
 
 
 def make_plan(
@@ -118,7 +119,8 @@ def make_plan(
             Experiment(student.fitter(source, sampler, grid, points, is_paired, device))
             for points, sampler in zip(places, samplers, strict=True)
         ]
-    return Plan(source, question, entrants, experiments, is_paired)
+    notes = [*source.notes_on(question), *(note for student in students for note in student.notes)]
+    return Plan(source, question, entrants, experiments, is_paired, list(dict.fromkeys(notes)))
 
 
 def _with_labels_for(students: Sequence[Student], source: Source, question: Question) -> Source:
@@ -134,7 +136,7 @@ def _check(student: Student, source: Source, grid: Grid, question: Question, dev
         lacks.add(Need.EXPLICIT_WEIGHTS)
     if "ridge" in grid.axes and np.any(grid["ridge"] == BEST):
         lacks.add(Need.FIXED_RIDGE)
-    require_meaning(question.include, student.groups, f"for {student!r}", lacks)
+    require_meaning(question.include, (*student.groups, "rows"), f"for {student!r}", lacks)
     if device and not student.runs_on_device:
         raise InputError(
             f"device has no meaning for {student!r}, which is no built-in student or network. Leave it out."

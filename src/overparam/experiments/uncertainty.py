@@ -10,6 +10,7 @@ from overparam.numerics import Array
 from overparam.sources.source import Term
 
 _TWO_ERRORS = 0.97725  # of a normal distribution lies below two standard deviations
+_MOST_SKEWNESS = 0.62  # past this the expansion below asks for more than ten squared normals are found to need
 
 
 @dataclass(frozen=True)
@@ -58,4 +59,4 @@ def _for_skewness(skewness: Array | float) -> Array:
     A table that lacks its share of large values has both a low mean and a low error. By the Edgeworth expansion of the
     studentised mean (Hall, 1992), ±z needs the factor 1 + γ²·(z⁴ + 2z² − 3)/18, for a mean of skewness γ.
     """
-    return 1 + 21 / 18 * np.minimum(skewness**2, 1)
+    return 1 + 21 / 18 * np.minimum(skewness, _MOST_SKEWNESS) ** 2

@@ -23,7 +23,7 @@ class Linearized(ModuleStudent, RidgeStudent):
     over every (output, row) pair, and ridge="best" leaves out one such pair at a time.
     """
 
-    groups = ("conventions", "anova", "label_parts", "weakest_direction", "rows")
+    groups = ("conventions", "anova", "label_parts", "weakest_direction")
 
     def __init__(self, build: Build = perceptron) -> None:
         ModuleStudent.__init__(self, build)

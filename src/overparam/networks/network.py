@@ -37,7 +37,7 @@ class Network(ModuleStudent, TrainedStudent):
         tolerance: A fit has interpolated if its training error is under this share of the labels' mean square.
     """
 
-    groups = ("susceptibilities", "conventions", "anova", "rows")
+    groups = ("susceptibilities", "conventions", "anova")
     together = 16
     most_rounds = 40
 

@@ -34,7 +34,7 @@ class RowBasis:
     def mean(self, values: Array) -> Array:
         """The weighted mean over the rows."""
         if self.weights is None:
-            return values.mean(axis=-1)
+            return values.sum(axis=-1) / values.shape[-1]
         return values @ beside(self.weights / self.weights.sum(), values)
 
     def reduce(self, values: Array) -> Array:
@@ -56,11 +56,13 @@ class RowBasis:
         """The centred values, times √w, that have these coordinates."""
         if not self.intercept:
             return coordinates
-        u = beside(self.free_direction(coordinates.shape[-1] + 1), coordinates)
+        xp, rows = namespace(coordinates), coordinates.shape[-1] + 1
+        if self.weights is None:
+            along = coordinates.sum(axis=-1, keepdims=True) / rows**0.5
+            return xp.concat([-along, coordinates - along / (rows**0.5 + 1)], axis=-1)
+        u = beside(self.free_direction(rows), coordinates)
         along = (coordinates @ u[1:])[..., None]
-        values = namespace(coordinates).concat([-along, coordinates], axis=-1)
-        values[..., 1:] -= along / (1 + u[0]) * (u[1] if self.weights is None and len(u) > 1 else u[1:])
-        return values
+        return xp.concat([-along, coordinates - along * u[1:] / (1 + u[0])], axis=-1)
 
     def scale(self, values: Array) -> Array:
         """Times √w."""

@@ -51,9 +51,11 @@ class Regression:
 
     def fit_best(self, joint: bool) -> Fits:
         """Fit at the ridge of least leave-one-out error: each column's own, or a `joint` one."""
+        if not np.isfinite(self.system.trace):  # the features have overflowed, and no ridge is better than another
+            return self.fit(np.zeros(1))
         basis = self.system.rough_eigenbasis
         ridges = self.leave_one_out(joint, basis).best_ridge()
-        if not self.system.is_tamed_by(ridges.min()) and basis is not self.system.eigenbasis():
+        if not self.system.is_well_conditioned_at(ridges.min()) and basis is not self.system.eigenbasis():
             basis = self.system.eigenbasis()
             ridges = self.leave_one_out(joint, basis).best_ridge()
         return self._complete(basis.solve(self.system.labels, ridges[None]), ridges[None] / self.unit)

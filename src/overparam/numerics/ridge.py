@@ -45,8 +45,9 @@ class RidgeSystem(ABC):
                 self._basis = self._by_svd()
         return self._basis
 
-    def is_tamed_by(self, ridge: float) -> bool:
-        return self._trace < 1e-2 * CONDITION_LIMIT * ridge
+    def is_well_conditioned_at(self, ridge: float) -> bool:
+        """Whether this ridge alone keeps the condition number a hundred times under the limit."""
+        return self.trace < 1e-2 * CONDITION_LIMIT * ridge
 
     def expect(self, ridges: int) -> None:
         """Choose the cheapest route for this many ridges in all."""
@@ -69,7 +70,7 @@ class RidgeSystem(ABC):
 
     def _solve_each(self, ridges: Array, targets: Array) -> Array | None:
         """targets·(gram + ridge)⁻¹ for each ridge, or None if one is too ill-conditioned for an accurate answer."""
-        xp, solved, tridiagonal, trace = namespace(targets), [], self._tridiagonal, self._trace
+        xp, solved, tridiagonal, trace = namespace(targets), [], self._tridiagonal, self.trace
         if tridiagonal:
             targets = tridiagonal.rotate(targets, back=False)
         for ridge in ridges.tolist():
@@ -86,7 +87,7 @@ class RidgeSystem(ABC):
         return solved[0][None] if len(solved) == 1 else xp.stack(solved)
 
     @property
-    def _trace(self) -> float:
+    def trace(self) -> float:
         return float(self.gram.diagonal().sum())
 
     @abstractmethod
@@ -121,7 +122,7 @@ class Primal(RidgeSystem):
         norm2 = xp.vecdot(weights, weights)
         if self._label_squares is not None:
             squares = self._label_squares - xp.vecdot(weights, self._targets) - beside(ridges[:, None], norm2) * norm2
-            if xp.all(squares > 1e-7 * (self._label_squares + self._trace * norm2)):  # no digits that matter are lost
+            if xp.all(squares > 1e-7 * (self._label_squares + self.trace * norm2)):  # no digits that matter are lost
                 return Solution(weights, False, xp.sqrt(squares / self.labels.shape[1])[..., None], norm2)
         return Solution(weights, False, self.labels - stacked_product(weights, self._features), norm2)
 
@@ -142,7 +143,7 @@ class Dual(RidgeSystem):
         for i in np.flatnonzero(on_host(xp.any(norm2 < 1e-4 * whole, axis=1))):  # the difference lost its digits
             norm2[i] = xp.vecdot(dual[i], times_symmetric(dual[i], self.gram))
         # Labels that no weights can fit swell a as 1/λ, and its rounding error can then swamp ‖w‖² = aᵀZZᵀa.
-        if xp.any(self._trace * squares > CONDITION_LIMIT * norm2):
+        if xp.any(self.trace * squares > CONDITION_LIMIT * norm2):
             return None
         return Solution(dual, True, column[..., None] * dual, norm2)
 

@@ -1,5 +1,6 @@
 """Results and pictures as files."""
 
+import io
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -24,11 +25,20 @@ def as_rows(result: xr.Dataset, order: list[str] | None = None) -> pd.DataFrame:
     return frame[[*result.coords, *result.data_vars]]
 
 
+def _as_netcdf(result: xr.Dataset) -> bytes:
+    """HDF5 can crash the process when a write to disk fails, so the file is made in memory."""
+    import h5netcdf
+
+    buffer = io.BytesIO()
+    with h5netcdf.File(buffer, "w") as file:
+        result.dump_to_store(xr.backends.H5NetCDFStore(file, mode="w"))
+    return buffer.getvalue()
+
+
 def save_result(result: xr.Dataset, path: Path) -> None:
     with replacing(path) as temporary:
         if path.suffix.lower() == ".nc":
-            # HDF5 can crash the process when a write fails, so the file is made in memory.
-            temporary.write_bytes(result.to_netcdf(engine="h5netcdf"))
+            temporary.write_bytes(_as_netcdf(result))
         elif path.suffix.lower() == ".csv":
             as_rows(result).to_csv(temporary, index=False)
         else:  # JSON has no infinity or NaN

@@ -52,7 +52,7 @@ class SquaredLoss(Loss):
 
     def split(self, predictions: Array, labels: Array, mean_loss: Array) -> tuple[Array, Array]:
         bias, variance = split_squared_error(predictions - labels)
-        return bias.mean(axis=-2), variance.mean(axis=-2)
+        return bias.sum(axis=-2) / len(labels), variance.sum(axis=-2) / len(labels)
 
 
 @dataclass(frozen=True)

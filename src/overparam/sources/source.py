@@ -1,8 +1,9 @@
 """The protocol of a source: all that students, engines and verbs may ask of a teacher or a table."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import wraps
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -26,7 +27,7 @@ LOSSES = ("squared", "log")
 
 @dataclass(frozen=True)
 class Question:
-    """What is to be measured: more groups of quantities, the loss, and scikit-learn's scorers by name."""
+    """What is to be measured: more groups of quantities, the loss, and scikit-learn's scorers, or their names."""
 
     include: tuple[str, ...] = ()
     loss: str = "squared"
@@ -62,6 +63,19 @@ class Term:
     ledger: "Ledger"
     points: Array
     factor: Array | float = 1.0
+    worked_out: dict[Any, Any] = field(default_factory=dict, compare=False)  # what does not depend on the factor
+
+
+def once_a_term(function: Callable[..., Any]) -> Any:
+    """Remembers `function(term, ...)` with the term. Every quantity's error draws on the same few results."""
+
+    @wraps(function)
+    def remembering(term: Term, *arguments: Any) -> Any:
+        if (key := (function, *arguments)) not in term.worked_out:
+            term.worked_out[key] = function(term, *arguments)
+        return term.worked_out[key]
+
+    return remembering
 
 
 @dataclass(frozen=True)
@@ -117,8 +131,8 @@ class Sampler(ABC):
         """At each point, the error of a model that has learned nothing. It sets the scale of rounding errors."""
 
     @abstractmethod
-    def doubts(self, ledger: "Ledger") -> dict[Status, Any]:
-        """At each point, the reasons for doubt that come from the source."""
+    def doubts(self, term: Term) -> dict[Status, Any]:
+        """At each of the term's points, which are all of its ledger's, the reasons for doubt that come from the source."""
 
     def sampling_error(self, name: str, terms: Sequence[Term]) -> SamplingError:
         """Of the sum of `terms` of the quantity `name`. A source that never runs out of rows has none."""
@@ -181,6 +195,10 @@ class Source(ABC):
     @abstractmethod
     def check(self, question: Question, responses: Sequence[str], student: str, samples: int) -> None:
         """Refuse a size that is too large, or a scorer that has no meaning for these labels and `responses`."""
+
+    def notes_on(self, question: Question) -> list[str]:
+        """What was settled about the question that the user left open, in words."""
+        return []
 
     @abstractmethod
     def samplers(self, grid: "Grid", demands: Demands, question: Question) -> Iterator[tuple[Array, Sampler]]:

@@ -191,7 +191,7 @@ class NeuralTangent(TwoLayer):
     Its kernel is [φ(Gᵀx)·φ(Gᵀx′) + (x·x′)·φ′(Gᵀx)·φ′(Gᵀx′)]/(width·⟨φ′⟩²): the second layer's term, then the first's.
     """
 
-    groups = ("conventions", "anova", "label_parts", "rows")
+    groups = ("conventions", "anova", "label_parts")
 
     def __init__(self, activation: Any = "relu", layers: str = "both", *, intercept: bool | None = None) -> None:
         super().__init__(activation, intercept)

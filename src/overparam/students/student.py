@@ -51,7 +51,7 @@ class Student(ABC):
 
     Attributes:
         takes: Which of the arguments `width`, `ridge` and `params` it has.
-        groups: What `include` may ask of it.
+        groups: What `include` may ask of it. A table adds "rows", for any student.
         loss: The loss that it is measured in unless another is asked for.
         layers_for_theory: If the theory covers it, what that needs.
         has_random_weights: Whether its fits can share a random start, and so have a variance that is due to it.
@@ -65,7 +65,7 @@ class Student(ABC):
     """
 
     takes: tuple[str, ...] = ("width", "ridge")
-    groups: tuple[str, ...] = tuple(GROUPS)
+    groups: tuple[str, ...] = tuple(group for group in GROUPS if group != "rows")
     loss = "squared"
     layers_for_theory: Layers | None = None
     has_random_weights = False

@@ -44,7 +44,7 @@ class TrainedStudent(Student):
         most_rounds: The default for `max_rounds`.
     """
 
-    groups: tuple[str, ...] = ("conventions", "anova", "rows")
+    groups: tuple[str, ...] = ("conventions", "anova")
     has_random_weights = runs_user_code = True
     together = 1
     most_rounds = 100

@@ -61,7 +61,7 @@ def theory(
         return forecast_on_table(student, source, grid, pilot, seed)
     if pilot is not None:
         raise InputError("pilot has no meaning on a Teacher, whose theory needs no rows. Leave it out.")
-    require_meaning(include, student.groups, f"for {student!r}", source.lacks)
+    require_meaning(include, (*student.groups, "rows"), f"for {student!r}", source.lacks)
     variables: dict[str, Array] = {}
     for where, problem in problems(student, source, grid):
         if choose := np.any(grid["ridge"] == BEST):

@@ -26,7 +26,7 @@ import numpy as np
 from overparam.numerics import Array
 from overparam.problem.quantities import quantity
 from overparam.problem.rounds import TEST_ROWS, TRAINING_ROWS
-from overparam.sources.source import Term
+from overparam.sources.source import Term, once_a_term
 
 # How large each regression's correction is expected to be, as a share of the effect that it is along. These keep a few
 # noisy fits from making it wild. They were set on other tables than those of `python -m benchmarks coverage`.
@@ -38,7 +38,8 @@ _NEIGHBOURS_SHOWN = 0.6
 """For the nearest neighbour under five-fold cross-validation, t holds half of the training effect: this share of u = 0.8."""
 
 
-def usage(name: str, term: Term) -> Array:
+@once_a_term
+def usage(term: Term, name: str) -> Array:
     """Each block's share of the rows that the quantity is a mean over."""
     found = term.ledger.by_block(TRAINING_ROWS if name == "train" else TEST_ROWS, term.points)
     assert found is not None
@@ -58,9 +59,10 @@ def _ratio(top: Array, bottom: Array) -> Array:
     return top / np.where(bottom > 0, bottom, np.inf)
 
 
-def deviations(name: str, term: Any) -> Array:
+@once_a_term
+def deviations(term: Any, name: str) -> Array:
     """How far the quantity lies from its mean on each block's rows; 0 for a block that no round used."""
-    shares, used = term.ledger.by_block(name, term.points), usage(name, term)
+    shares, used = term.ledger.by_block(name, term.points), usage(term, name)
     if name in term.sampler.question.scorers:  # its blocks are coarse, and its shares are deviations already
         blocks, coarse = used.shape[-1], shares.shape[-1]
         return _ratio(shares[..., :blocks], pooled(used, coarse))[..., np.arange(blocks) % coarse]
@@ -87,19 +89,29 @@ class Effects:
 
 def block_effects(name: str, terms: Sequence[Any]) -> Effects:
     """For the sum of `terms` of the quantity `name`, which must have had the same draws."""
-    own = _sum(terms, lambda term: deviations(name, term))
+    is_plain = len(terms) == 1 and np.all(terms[0].factor == 1)
+    return _of_one(terms[0], name) if is_plain else _of_sum(name, terms)
+
+
+@once_a_term
+def _of_one(term: Term, name: str) -> Effects:
+    return _of_sum(name, [term])
+
+
+def _of_sum(name: str, terms: Sequence[Any]) -> Effects:
+    own = _sum(terms, lambda term: deviations(term, name))
     if terms[0].sampler.table.splitter.in_time or name == "baseline":
         return Effects(own)
     # An error rate or a score is taken to follow the loss, as far as it does so from block to block.
     as_loss = terms if quantity(name).is_loss else [_scaled_to_loss(name, term) for term in terms]
-    train = _sum(as_loss, lambda term: deviations("train", term))
     on_train = _sum(as_loss, lambda term: _left_by_fit(term) * _on_variance(term))
-    of_train = _regress("train", as_loss, train, on_train, [_ON_MEAN_FIT * train, _ON_THE_REST * on_train])
     if name == "train":
-        return of_train
-    on_variance, on_mean = _sum(as_loss, _on_variance), of_train.training - on_train
+        return _regress(name, terms, own, on_train, [_ON_MEAN_FIT * own, _ON_THE_REST * on_train])
+    on_variance = _sum(as_loss, _on_variance)
     if name == "variance":
         return _regress(name, terms, own, on_variance, [_FOR_VARIANCE * own, _FOR_VARIANCE * on_variance])
+    of_train = block_effects("train", as_loss)
+    on_mean, train = of_train.training - on_train, of_train.own
     # The training error has spoken for the part of t that training rows show too. The rest is still open.
     open_share = np.minimum(_ratio(*(np.linalg.norm(part.mean(axis=0), axis=-1) for part in (own - train, own))), 1)
     guess, directions = on_mean, [_ON_THE_REST * open_share[:, None] * own]
@@ -113,16 +125,18 @@ def _sum(terms: Sequence[Term], effect: Callable[[Term], Array]) -> Array:
     return reduce(add, (np.reshape(term.factor, (-1, 1)) * effect(term) for term in terms))
 
 
+@once_a_term
 def _left_by_fit(term: Term) -> Array:
     """ρ."""
     means = term.ledger.means
     return np.sqrt(np.clip(_ratio(means["train"], means["test"]), 0, 1))[term.points, None]
 
 
+@once_a_term
 def _on_variance(term: Any) -> Array:
     """The first part of a."""
-    test, left = deviations("test", term), _left_by_fit(term)
-    optimism = test - np.where(usage("train", term) > 0, deviations("train", term), left**2 * test)
+    test, left = deviations(term, "test"), _left_by_fit(term)
+    optimism = test - np.where(usage(term, "train") > 0, deviations(term, "train"), left**2 * test)
     if "variance" not in term.ledger.means:
         # With one training set most of the table is in it, and `test` holds much of the neighbours' noise already.
         used = term.sampler.samples / len(term.sampler.blocks)
@@ -130,14 +144,14 @@ def _on_variance(term: Any) -> Array:
     # The variance at a row comes from its neighbours' noise. Being among them takes as much variance away, so only
     # the row's own noise is left. That is scaled so that all the rows together give the variance.
     means = {name: term.ledger.means[name][term.points, None] for name in ("train", "test", "variance")}
-    at_row, mean_noise = deviations("variance", term), means["test"] - means["train"] - (1 - left) * means["variance"]
+    at_row, mean_noise = deviations(term, "variance"), means["test"] - means["train"] - (1 - left) * means["variance"]
     return np.minimum(_ratio(means["variance"], mean_noise), 1) * (optimism - (1 - left) * at_row) - at_row
 
 
 def _scaled_to_loss(name: str, term: Any) -> Term:
     """The term, times the slope of an error rate or a score on the test loss."""
     count, shares = term.ledger.by_block(name, term.points[:1]).shape[-1], term.sampler.block_shares(False)
-    score, loss = (pooled(deviations(one, term).mean(axis=0) * shares, count) for one in (name, "test"))
+    score, loss = (pooled(deviations(term, one).mean(axis=0) * shares, count) for one in (name, "test"))
     return replace(term, factor=term.factor * _ratio(np.vecdot(score, loss), np.vecdot(loss, loss)))
 
 
@@ -150,7 +164,7 @@ def _regress(name: str, terms: Sequence[Any], own: Array, guess: Array, directio
     first, records = terms[0], [term.ledger.first_fits(name, term.points) for term in terms]
     if not all(records):  # rounds of checkpoint format 1 have none
         return Effects(own, guess)
-    splits = records[0][0].astype(float)
+    splits = records[0][0]
     values = np.sum(
         [np.reshape(term.factor, (-1, 1, 1)) * record[1] for term, record in zip(terms, records, strict=True)], axis=0
     )
@@ -163,12 +177,12 @@ def _regress(name: str, terms: Sequence[Any], own: Array, guess: Array, directio
     sums = _centred(halves.mean(axis=0) @ trained.T, has_value[:, None])
     # t is a mean over these very fits, and so has taken up part of their training effects. Take the same from the sums.
     of_all_draws = len(splits) / (first.ledger.rounds[first.points] * first.sampler.folds)
-    sums -= np.minimum(of_all_draws, 1)[:, None, None] * (sums @ _ratio(tested, tested.sum(axis=0)) @ tested.T)
+    sums -= np.minimum(of_all_draws, 1)[:, None, None] * (sums @ (_ratio(tested, tested.sum(axis=0)) @ tested.T))
     residuals = _centred(values - own.mean(axis=0) @ tested.T - sums[:, 0], has_value)
     mean, covariance, scatter = _ridge(_centred(sums[:, 1:], has_value[:, None]), residuals, has_value.sum(axis=-1))
     even, odd = halves[:, :, 1:] * first.sampler.block_shares(name == "train")
     doubt = np.maximum(np.sum(covariance * (even @ odd.mT), axis=(1, 2)), 0)
-    return Effects(own, guess + np.einsum("pc,hpcb->hpb", mean, halves[:, :, 1:]), doubt, scatter)
+    return Effects(own, guess + (mean[:, None] @ halves[:, :, 1:])[:, :, 0], doubt, scatter)
 
 
 def _centred(values: Array, has_value: Array) -> Array:
@@ -183,7 +197,7 @@ def _ridge(design: Array, targets: Array, counts: Array) -> tuple[Array, Array, 
     gram, moments = design @ design.mT, np.vecdot(design, targets[:, None])
     squares, freedom = np.vecdot(targets, targets), np.maximum(counts - 1, 1)
     noise = squares / freedom
-    for _ in range(4):  # each turn leaves about 2/freedom of the last one's error
+    for _ in range(3):  # each turn leaves about 2/freedom of the last one's error
         noise = noise + 1e-12 * (1 + np.trace(gram, axis1=1, axis2=2))  # keeps the next matrix invertible
         covariance = np.linalg.inv(gram / noise[:, None, None] + np.eye(design.shape[1]))
         mean = np.vecdot(covariance, moments[:, None]) / noise[:, None]

@@ -13,6 +13,7 @@ import xarray as xr
 
 from overparam.errors import InputError, unknown
 from overparam.numerics import Array
+from overparam.numerics.memory import BATCH
 from overparam.numerics.threads import one_thread
 from overparam.problem.grid import Grid, distinct_combinations, parse_axis
 from overparam.problem.quantities import Need
@@ -247,9 +248,10 @@ class Data(Source):
 
     @cached_property
     def _cheap_encoder(self) -> Encoder | None:
-        """The encoder, if the inputs are columns that it can make something of."""
+        """The encoder, if the inputs are columns or are small, and it can make something of them."""
+        is_cheap = self.inputs.table is not None or self.rows * self.inputs.columns <= BATCH // 8
         try:
-            return self._encoder if self.inputs.table is not None and self._encoder.names else None
+            return self._encoder if is_cheap and self._encoder.names else None
         except InputError:  # which is raised again if a built-in student comes
             return None
 
@@ -343,6 +345,9 @@ class Data(Source):
         if scorers := self._scorers(question):
             layout = self.splitter.layout(samples, quota=self._quota(0, samples, question))
             scorers.rehearse(self._rows(False).draw(layout, self.rows, Stream(0), 0).test, responses, student)
+
+    def notes_on(self, question: Question) -> list[str]:
+        return self._scorers(question).notes if question.scorers else []
 
     def samplers(self, grid: Grid, demands: Demands, question: Question) -> Iterator[tuple[Array, Sampler]]:
         table, sizes, scorers = self._rows(demands.takes_matrix), grid.flat("samples"), self._scorers(question)

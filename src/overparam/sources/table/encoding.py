@@ -65,9 +65,8 @@ class Encoder:
                 self._fit_text(frame[name])
             stretchable += [dtype.kind in "iufcmM"] * (len(self.names) - len(stretchable))
         self.stretchable = np.array(stretchable, bool)
-        numbers = self._number_block(frame)
-        self.gaps = int(np.isnan(numbers).sum())
-        self._medians = (np.nanmedian if self.gaps else np.median)(numbers, axis=0) if numbers.size else np.empty(0)
+        self._frame = frame
+        self.gaps = sum(int(missing) for name, missing in zip(self.inputs, gaps, strict=True) if name in self._numbers)
 
     def _fit_text(self, column: pd.Series) -> None:
         from sklearn.preprocessing import OneHotEncoder
@@ -102,9 +101,14 @@ class Encoder:
             reasons = "; ".join(self.left_out[:5])
             raise InputError(f"X has no column that can be encoded as numbers. Left out {reasons}.")
         matrix, numbers = np.empty((len(frame), len(self.names))), self._number_block(frame)
+        places = list(self._numbers.values())
+        matrix[:, places if self._levels else slice(None)] = numbers
         if self._fills_gaps:
-            numbers = np.where(np.isnan(numbers), self._medians, numbers)
-        matrix[:, list(self._numbers.values())] = numbers
+            names = list(self._numbers)
+            for column in np.flatnonzero(np.isnan(numbers).any(axis=0)):
+                matrix[np.isnan(numbers[:, column]), places[column]] = np.nanmedian(
+                    as_numbers(self._frame[names[column]])
+                )
         for name, (start, encoder) in self._levels.items():
             block = encoder.transform(_as_levels(frame[name])).toarray()
             matrix[:, start : start + block.shape[1]] = block

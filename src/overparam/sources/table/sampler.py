@@ -72,7 +72,8 @@ class TableSampler(Sampler):
     def _block_shares(self) -> tuple[Array, Array]:
         splitter = self.table.splitter
         weights = np.ones(splitter.rows) if self.table.weights is None else self.table.weights
-        trainable = np.isin(np.arange(splitter.rows), splitter.trainable, kind="table")
+        trainable = np.zeros(splitter.rows, bool)
+        trainable[splitter.trainable] = True
         sides = (~trainable if splitter.in_time else trainable, trainable)
         test, train = (np.bincount(self.blocks, weights * side, self.block_count) for side in sides)
         return test / test.sum(), train / train.sum()
@@ -87,11 +88,11 @@ class TableSampler(Sampler):
     def sampling_error(self, name: str, terms: Sequence[Term]) -> SamplingError:
         return sampling_error(name, terms)
 
-    def doubts(self, ledger: "Ledger") -> dict[Status, Any]:
-        spread = np.ptp(self.table.labels, axis=0).max()
+    def doubts(self, term: Term) -> dict[Status, Any]:
+        ledger, spread = term.ledger, np.ptp(self.table.labels)
         return {
             Status.no_disjoint_sets: "variance" not in ledger.means,
-            Status.heavy_tailed: tails_of(Term(self, ledger, np.arange(len(ledger.rounds)))).is_heavy,
+            Status.heavy_tailed: tails_of(term, "test").is_heavy,
             Status.clipped: ledger.means.get("clipped", 0) > 0,
             # A standard error needs the labels' fourth power, which would vanish.
             Status.out_of_range: 0 < spread < np.finfo(float).tiny ** 0.25 * 1e8,

@@ -18,13 +18,16 @@ from typing import Any
 import numpy as np
 
 from overparam.numerics import Array
-from overparam.sources.source import SamplingError, Term
+from overparam.problem.quantities import quantity
+from overparam.sources.source import SamplingError, Term, once_a_term
 from overparam.sources.table.block_effects import block_effects, deviations, pooled, usage
 from overparam.sources.table.tails import Tails, judge_tails
 
 _SQUARED_NORMAL_SKEWNESS = 8**0.5
 _FEW_GROUPS = 15
-"""So few groups are always taken to share their errors: one such table in ten shows no sign that they do."""
+_LEAST_GROUP_SPREAD = 2**0.5 / 4
+"""So few groups are always taken to share a quarter of their loss, and so half of a fit's variance, which their shared
+errors feed more than the rest. One such table in ten shows no sign of groups that share twice as much."""
 
 _DOUBT_SHARE = 0.5
 """Of the training effect's uncertainty, how much is added. Its estimate's own noise is in Σψᵦ² already."""
@@ -41,7 +44,7 @@ def sampling_error(name: str, terms: Sequence[Any]) -> SamplingError:
         alike = [term for term in terms if term.sampler.layout.key == draws]
         found = block_effects(name, alike)
         effects, extra = effects + found.own + found.training, extra + _DOUBT_SHARE * found.doubt
-        is_seen = is_seen & np.all(usage(name, alike[0]) > 0, axis=0)
+        is_seen = is_seen & np.all(usage(alike[0], name) > 0, axis=0)
         if name == "variance":
             extra = extra + _of_unstable_fits(first, found.scatter)
     influence = pooled(effects * shares * is_seen, count)
@@ -52,14 +55,20 @@ def sampling_error(name: str, terms: Sequence[Any]) -> SamplingError:
     if name == "bias2_plus_noise":
         variance /= 1 + _counted_twice(first)
     variance += extra + np.max([_of_missing_rows(name, term, influence.mean(axis=0)) for term in terms], axis=0)
-    return SamplingError(
-        variance, freedom, np.max([_skewness(term, is_difference=len(terms) > 1) for term in terms], axis=0)
-    )
+    if len(terms) == 1 and quantity(name).is_loss:
+        least = _LEAST_GROUP_SPREAD * _too_few_groups(first) * first.factor * first.ledger.means[name][first.points]
+        variance = np.maximum(variance, (2 * least if name == "variance" else least) ** 2 / blocks)
+    return SamplingError(variance, freedom, np.max([_skewness(term, len(terms) > 1) for term in terms], axis=0))
 
 
 def _used(term: Any) -> float:
     """u, the share of the table in one training set."""
     return term.sampler.samples / len(term.sampler.blocks)
+
+
+def _too_few_groups(term: Any) -> float:
+    """1 if the table has too few groups to show how much they differ, and falling quickly from there."""
+    return min(1.0, _FEW_GROUPS / term.sampler.table.splitter.group_count) ** 2
 
 
 def _counted_twice(term: Term) -> Array:
@@ -85,21 +94,26 @@ def _of_unstable_fits(term: Any, scatter: Array | float) -> Array:
     return np.nan_to_num(_used(term) ** 2 / (1 - _used(term)) * np.maximum(np.sqrt(of_pair) - np.sqrt(of_one), 0) ** 2)
 
 
-def _block_losses(name: str, term: Any) -> tuple[Array, Array]:
+@once_a_term
+def _block_losses(term: Any, name: str) -> tuple[Array, Array]:
     """Each block's mean loss, less the mean of all, as (points, blocks); and the blocks' shares."""
-    return deviations(name, term).mean(axis=0), term.sampler.block_shares(name == "train")
+    used = usage(term, name)
+    return np.sum(deviations(term, name) * used, axis=0) / np.maximum(
+        used.sum(axis=0), 1e-300
+    ), term.sampler.block_shares(name == "train")
 
 
-def tails_of(term: Any, name: str = "test") -> Tails:
+@once_a_term
+def tails_of(term: Any, name: str) -> Tails:
     """Class labels bound the loss, or all but bound it, so only a block that rules it outright is then heavy."""
-    losses, shares = _block_losses(name, term)
-    squares, is_used = (losses * shares) ** 2, shares > 0
-    is_ruled = (squares.max(axis=1) > squares.sum(axis=1) / 2) & (is_used.sum() >= 100)
+    losses, shares = _block_losses(term, name)
+    squares, is_used = (losses * shares) ** 2, np.all(usage(term, name).sum(axis=0) > 0, axis=0)
+    # One block holds most of the scatter. Among few, one does so by chance, so the share that counts rises to all of it.
+    is_ruled = squares.max(axis=1) > squares.sum(axis=1) * (0.5 + 40 / is_used.sum())
     if term.sampler.has_bounded_labels:
         return Tails(np.ones(len(losses)), is_ruled)
     noise = term.sampler.table.noise
-    if noise is not None and len(noise.losses) != np.count_nonzero(is_used):  # it was made for other blocks
-        noise = None
+    noise = noise.of_blocks(is_used) if noise and noise.clues.shape[1] == len(shares) else None  # format 1 has others
     tails = judge_tails(losses[:, is_used] + term.ledger.means[name][term.points, None], noise)
     return Tails(tails.widening, tails.is_heavy | is_ruled)
 
@@ -107,13 +121,14 @@ def tails_of(term: Any, name: str = "test") -> Tails:
 def _of_missing_rows(name: str, term: Any, influence: Array) -> Array:
     """Extreme rows that the table lacks would raise the loss, and any other quantity as far as it follows the loss."""
     loss = name if name in ("train", "baseline") else "test"
-    losses, shares = _block_losses(loss, term)
+    losses, shares = _block_losses(term, loss)
     direction = pooled(losses * shares, influence.shape[-1])
     direction /= np.maximum(np.abs(direction).max(axis=-1, keepdims=True), 1e-300)
     along = np.vecdot(influence, direction) ** 2 / np.maximum(np.vecdot(direction, direction), 1)
     return (tails_of(term, loss).widening ** 2 - 1) * along
 
 
+@once_a_term
 def _skewness(term: Any, is_difference: bool) -> Array:
     """Of the mean loss over fresh tables.
 
@@ -121,11 +136,11 @@ def _skewness(term: Any, is_difference: bool) -> Array:
     that of a squared normal. So do whole blocks, as far as they vary more than independent rows would make them, as
     groups do that share their error. `tails` sees to anything worse.
     """
-    (losses, shares), rows = _block_losses("test", term), len(term.sampler.blocks)
+    (losses, shares), rows = _block_losses(term, "test"), len(term.sampler.blocks)
     spread = np.linalg.norm(losses * shares / term.ledger.means["test"][term.points, None], axis=-1)
     shared = np.clip(np.nan_to_num(1 - 2 / rows / spread**2), 0, 1)  # a squared normal has the relative variance 2
     if not is_difference:  # in which most of a group's own error cancels
-        shared = np.maximum(shared, min(1.0, _FEW_GROUPS / term.sampler.table.splitter.group_count) ** 2)
+        shared = np.maximum(shared, _too_few_groups(term))
     return _SQUARED_NORMAL_SKEWNESS * np.maximum(shared * np.linalg.norm(shares), rows**-0.5)
 
 

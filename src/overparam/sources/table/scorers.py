@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from sklearn import config_context
+from sklearn import config_context, metrics
 
 from overparam.errors import FitError, InputError
 from overparam.numerics import Array
@@ -26,9 +26,30 @@ _JACKKNIFED_DRAWS = 30
 """Only a run's first draws get it. A draw tests a fifth of a small table, so these cover each row six times."""
 
 
+_OF_ONE_CLASS: dict[str, tuple[Any, dict[str, Any]]] = {
+    "f1": (metrics.f1_score, {}),
+    "precision": (metrics.precision_score, {}),
+    "recall": (metrics.recall_score, {}),
+    "jaccard": (metrics.jaccard_score, {}),
+    "average_precision": (metrics.average_precision_score, {"response_method": ("decision_function", "predict_proba")}),
+    "neg_brier_score": (metrics.brier_score_loss, {"response_method": "predict_proba", "greater_is_better": False}),
+}
+"""The named scorers that take the label 1 to be the positive class, and how to make each for another."""
+
+
 class Scorers:
+    """`notes` says which class was taken to be the positive one, where there are two and neither is 1."""
+
     def __init__(self, scorers: Mapping[str, Any], inputs: Inputs, targets: Targets) -> None:
-        self._scorers, self._inputs, self._classes = scorers, inputs, targets.classes
+        self._inputs, self._classes, self.notes = inputs, targets.classes, list[str]()
+        self._scorers = {name: metrics.get_scorer(scorer) for name, scorer in scorers.items()}
+        if self._classes is not None and len(self._classes) == 2 and 1 not in self._classes.tolist():
+            rarer = self._classes.tolist()[int(targets.labels[:, 1].mean() <= 0.5)]
+            for name, scorer in scorers.items():
+                if isinstance(scorer, str) and scorer in _OF_ONE_CLASS:
+                    metric, options = _OF_ONE_CLASS[scorer]
+                    self._scorers[name] = metrics.make_scorer(metric, pos_label=rarer, **options)
+                    self.notes = [f"Scores take the rarer class, {rarer!r}, to be the positive one."]
         labels = targets.labels[:, 0] if targets.labels.shape[1] == 1 else targets.labels
         self._y = labels if targets.classes is None else targets.classes[targets.codes]
 

@@ -1,31 +1,44 @@
 """From the fits to a table's draw to evidence: each quantity at every row, summed by block and by fit."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from overparam.numerics import Array
 from overparam.numerics.arrays import on_host
+from overparam.problem.quantities import GROUPS
 from overparam.problem.rounds import TEST_ROWS, TIMES_TESTED, TRAINING_ROWS, Evidence, Predictions, Sample
 from overparam.sources.losses import LEAST_PROBABILITY, LogLoss, Loss, SquaredLoss
 from overparam.sources.source import Question
 
 
 class RowMeans:
-    """Weighted means over a sample's rows, whole and as a share for each block."""
+    """Weighted means over the rows of some samples of one size, whole and as a share for each block.
 
-    def __init__(self, sample: Sample, blocks: Array, count: int) -> None:
-        assert sample.rows is not None
-        weights = np.ones(len(sample.rows)) if sample.weights is None else sample.weights
-        self._weights, self._total, self._blocks, self._count = weights, weights.sum(), blocks[sample.rows], count
-        self.usage = np.bincount(self._blocks, weights, count) / self._total
+    Attributes:
+        usage: (samples, blocks): each block's share of each sample.
+    """
+
+    def __init__(self, samples: Sequence[Sample], blocks: Array, count: int) -> None:
+        self._blocks, self._count = blocks[np.array([sample.rows for sample in samples])], count
+        self._weights = None if samples[0].weights is None else np.array([sample.weights for sample in samples])
+        self._totals = self._blocks.shape[1] if self._weights is None else self._weights.sum(axis=1)[:, None, None]
+        self.usage = self.shares(np.ones((len(samples), 1, self._blocks.shape[1])))[:, 0]
+
+    def _weighted(self, values: Array) -> Array:
+        return values if self._weights is None else values * self._weights[:, None]
 
     def of(self, values: Array) -> Array:
-        return values @ self._weights / self._total
+        """The mean of `values` (samples or fits, ·, rows) over the rows."""
+        return (self._weighted(values).sum(axis=-1, keepdims=True) / self._totals)[..., 0]
 
     def shares(self, values: Array) -> Array:
-        """What each block's rows add to the mean of `values` (settings, rows), as (settings, blocks)."""
-        places = self._blocks + self._count * np.arange(len(values))[:, None]
-        sums = np.bincount(places.ravel(), (values * self._weights).ravel(), self._count * len(values))
-        return sums.reshape(-1, self._count) / self._total
+        """What each block's rows add to that mean, as (samples, ·, blocks)."""
+        starts = self._count * np.arange(values.shape[0] * values.shape[1]).reshape(len(values), -1, 1)
+        sums = np.bincount(
+            (self._blocks[:, None] + starts).ravel(), self._weighted(values).ravel(), starts.size * self._count
+        )
+        return sums.reshape(len(values), -1, self._count) / self._totals
 
 
 def table_evidence(
@@ -35,41 +48,35 @@ def table_evidence(
     draw, fits, outcomes = predictions.draw, predictions.fits[0], predictions.outcomes
     assert draw is not None and draw.test.rows is not None
     evidence, loss = Evidence(), _loss(question, predictions)
-    tested, *trained = (RowMeans(sample, blocks, block_count) for sample in (draw.test, *draw.train))
-    evidence.splits = np.array([[*(means.usage for means in trained), tested.usage]])
-    evidence.usage = {TEST_ROWS: tested.usage, TRAINING_ROWS: evidence.splits[0, :-1].mean(axis=0)}
+    tested, trained = RowMeans([draw.test], blocks, block_count), RowMeans(draw.train, blocks, block_count)
+    evidence.splits = np.concatenate([trained.usage, tested.usage])[None]
+    evidence.usage = {TEST_ROWS: tested.usage[0], TRAINING_ROWS: _mean(trained.usage)}
 
-    def add(name: str, by_row: Array) -> None:
-        """From (fits or 1, settings, test rows)."""
-        mean = by_row.mean(axis=0)
-        evidence.values[name], evidence.shares[name] = tested.of(mean), tested.shares(mean)
-        evidence.by_fit[name] = tested.of(by_row).T[:, None]
-        if "rows" in question.include and name in ("test", "variance", "bias2_plus_noise"):
-            evidence.rows[f"row_{name}"] = np.zeros((len(mean), len(blocks)))
-            evidence.rows[f"row_{name}"][:, draw.test.rows] = mean
+    def add(name: str, by_row: Array, means: RowMeans = tested) -> None:
+        """From (fits or 1, settings, rows)."""
+        by_fit, mean = means.of(by_row), by_row if means is trained else _mean(by_row)[None]
+        evidence.values[name], evidence.shares[name] = _mean(by_fit), _mean(means.shares(mean))
+        evidence.by_fit[name] = by_fit.T[:, None]
+        if "rows" in question.include and f"row_{name}" in GROUPS["rows"]:
+            evidence.rows[f"row_{name}"] = np.zeros((mean.shape[1], len(blocks)))
+            evidence.rows[f"row_{name}"][:, draw.test.rows] = mean[0]
 
-    labels = [on_host(sample.labels) for sample in draw.train]
-    own = [loss.of_residuals(fit.residuals, y) for fit, y in zip(fits, labels, strict=True)]
-    shares = np.array([means.shares(by_row) for means, by_row in zip(trained, own, strict=True)])
-    evidence.shares["train"], evidence.by_fit["train"] = shares.mean(axis=0), shares.sum(axis=-1).T[:, None]
-    evidence.values["train"] = evidence.shares["train"].sum(axis=-1)
-
-    truth, predicted = on_host(draw.test.labels), np.stack([fit.predictions for fit in fits])
+    labels, truth = np.array([on_host(sample.labels) for sample in draw.train]), on_host(draw.test.labels)
+    add("train", np.array([loss.of_residuals(fit.residuals, y) for fit, y in zip(fits, labels, strict=True)]), trained)
+    predicted = np.array([fit.predictions for fit in fits])
     losses = loss.of(predicted, truth)
     add("test", losses)
     if len(fits) > 1:
-        for name, part in zip(
-            ("bias2_plus_noise", "variance"), loss.split(predicted, truth, losses.mean(axis=0)), strict=True
-        ):
-            add(name, part[None])
+        bias, variance = loss.split(predicted, truth, _mean(losses))
+        add("bias2_plus_noise", bias[None])
+        add("variance", variance[None])
     if fits[0].weight_norm2 is not None:
         norms = np.array([fit.weight_norm2 for fit in fits]).mean(axis=2)
-        evidence.values["weight_norm2"] = norms.mean(axis=0)
+        evidence.values["weight_norm2"] = _mean(norms)
         if len(fits) > 1:
-            evidence.values["weight_norm2_spread"] = norms.var(axis=0, ddof=1)
+            evidence.values["weight_norm2_spread"] = np.sum((norms - _mean(norms)) ** 2, axis=0) / (len(fits) - 1)
 
-    guesses = np.array([means.of(y) for y, means in zip(labels, trained, strict=True)])[:, None, :, None]
-    add("baseline", loss.of(np.broadcast_to(guesses, (*guesses.shape[:-1], truth.shape[1])), truth))
+    add("baseline", loss.of(np.repeat(trained.of(labels)[:, None, :, None], truth.shape[1], axis=-1), truth))
     for kept in (evidence.values, evidence.shares, evidence.by_fit):  # the baseline is the same at every setting
         kept["baseline"] = np.repeat(kept["baseline"], predicted.shape[1], axis=0)
     if has_classes:
@@ -81,6 +88,11 @@ def table_evidence(
     if "rows" in question.include:
         evidence.usage[TIMES_TESTED] = np.bincount(draw.test.rows, minlength=len(blocks)).astype(float)
     return evidence
+
+
+def _mean(values: Array) -> Array:
+    """Over the first axis. NumPy's own takes several times as long on arrays this small."""
+    return values[0] if len(values) == 1 else values.sum(axis=0) / len(values)
 
 
 def _loss(question: Question, predictions: Predictions) -> Loss:

@@ -170,7 +170,7 @@ class Splitter:
     def distinct_first(self, rows: Array, rng: np.random.Generator) -> Array:
         """`rows` shuffled, with the copies last, since copies in a training set would move the threshold."""
         rows = rng.permutation(rows)
-        return rows[np.argsort(self._is_copy[rows], kind="stable")]
+        return rows[np.argsort(self._is_copy[rows], kind="stable")] if self._spare > 1 else rows
 
     def split_once(self, samples: int, rng: np.random.Generator) -> tuple[Array, Array]:
         """For a single fit, which may take every row: its training rows, and the others that it can be tested on."""
@@ -184,6 +184,8 @@ class Splitter:
         return self._members
 
     def _rows_of(self, groups: Array) -> Array:
+        if len(self._members) == self.group_count == self.rows:  # every row is a group, and can be trained on
+            return self._members[groups]
         sizes = self._sizes[groups]
         shifts = self._starts[groups] - (np.cumsum(sizes) - sizes)
         return self._members[np.repeat(shifts, sizes) + np.arange(sizes.sum())]

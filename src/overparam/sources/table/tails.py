@@ -33,13 +33,13 @@ class Noise:
     """What a linear fit to the whole table shows of its noise.
 
     Attributes:
-        clues: (clues, blocks): each block's mean of what the size of the noise may depend on. They are the first input
+        clues: (clues, blocks): each block's rank in what the size of the noise may depend on. Those are the first input
             columns and the fit's prediction, each also as its distance from its mean, and ‖x‖.
-        losses: Each block's mean loss.
+        shape: The ξ of its losses that no clue explains.
     """
 
     clues: Array
-    losses: Array
+    shape: float
 
     @classmethod
     def of(cls, inputs: Array, labels: Array, blocks: Array) -> "Noise":
@@ -53,7 +53,11 @@ class Noise:
             np.mean((centred - predictions) ** 2, axis=1),
         ]
         means = np.array([np.bincount(blocks, column) for column in columns]) / np.maximum(np.bincount(blocks), 1)
-        return cls(means[:-1], means[-1])
+        clues = _ranks(means[:-1]).astype(np.int16)
+        return cls(clues, _unexplained_shape(means[-1:], clues).item() if means.shape[1] >= _FEWEST_BLOCKS else np.nan)
+
+    def of_blocks(self, chosen: Array) -> "Noise":
+        return self if chosen.all() else Noise(_ranks(self.clues[:, chosen]), self.shape)
 
 
 @dataclass(frozen=True)
@@ -72,8 +76,8 @@ def judge_tails(losses: Array, noise: Noise | None) -> Tails:
     error = 1.1 / np.sqrt(blocks // 4)  # of an estimate of ξ
     shape = unexplained = pareto_shape(losses)
     if noise is not None:
-        own, linear = (_unexplained_shape(part, noise.clues) for part in (losses, noise.losses[None]))
-        unexplained = np.fmin(np.fmax(linear, own - 2 * error), own + 2 * error)
+        own = _unexplained_shape(losses, noise.clues)
+        unexplained = np.fmin(np.fmax(noise.shape, own - 2 * error), own + 2 * error)
     start = _NORMAL_SHAPE + 1.2 * error  # which nine normal tables in ten stay under
     allowance = 1.5 * max(error - 0.1, 0)  # under 500 blocks, chance alone would make too many normal tables heavy
     widening = np.clip(1 + _WIDENING_SLOPE * np.nan_to_num(unexplained - start), 1, _MOST_WIDENING)
@@ -96,13 +100,15 @@ def pareto_shape(values: Array) -> Array:
     return 2 - mean / np.where(mean > 2 * weighted, mean - 2 * weighted, np.nan)
 
 
+def _ranks(values: Array) -> Array:
+    return np.argsort(np.argsort(values, axis=1), axis=1)
+
+
 def _usual_size(losses: Array, clues: Array) -> Array:
     """For each block, the typical loss in its bin of the clue that is most correlated in rank with the loss."""
-    ranks, clue_ranks = (
-        np.argsort(np.argsort(part, axis=1), axis=1) - (losses.shape[1] - 1) / 2 for part in (losses, clues)
-    )
-    best = np.abs(ranks @ clue_ranks.T).argmax(axis=1)
-    bins = ((clue_ranks[best] / losses.shape[1] + 0.5) * _BINS).astype(int) + _BINS * np.arange(len(losses))[:, None]
+    blocks = losses.shape[1]
+    best = np.abs((_ranks(losses) - (blocks - 1) / 2) @ clues.T).argmax(axis=1)
+    bins = clues[best].astype(int) * _BINS // blocks + _BINS * np.arange(len(losses))[:, None]
     # The mean of the roots, squared, which the tail itself hardly moves.
     sizes = np.bincount(bins.ravel(), np.sqrt(np.abs(losses)).ravel()) / np.bincount(bins.ravel())
     return np.maximum(sizes[bins] ** 2, 1e-300)

@@ -9,7 +9,7 @@ from overparam.problem.quantities import quantity
 from overparam.problem.rounds import Draw, Evidence, Predictions
 from overparam.problem.status import Status
 from overparam.problem.streams import Stream
-from overparam.sources.source import Question, Sampler
+from overparam.sources.source import Question, Sampler, Term
 from overparam.sources.teacher.draws import TeacherDraws
 from overparam.sources.teacher.scores import teacher_errors
 from overparam.sources.teacher.tails import label_skewness
@@ -52,7 +52,9 @@ class TeacherSampler(Sampler):
     def label_power(self, ledger: "Ledger") -> Array:
         return self._powers.sum(axis=1)
 
-    def doubts(self, ledger: "Ledger") -> dict[Status, Any]:
+    def doubts(self, term: Term) -> dict[Status, Any]:
         """The mean of N labels has 1/√N of their skewness. Teachers beyond the inputs' dimension add little to N."""
-        labels = ledger.rounds * min(self.tests, self.sets * self.samples) * min(self._draws.teachers, self._dimension)
+        labels = (
+            term.ledger.rounds * min(self.tests, self.sets * self.samples) * min(self._draws.teachers, self._dimension)
+        )
         return {Status.heavy_tailed: (self._skewness > _MOST_SKEWNESS * np.sqrt(labels)) & (self._powers[:, 0] > 0)}
