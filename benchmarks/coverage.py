@@ -59,7 +59,7 @@ def misses(population, truth, seed, is_quick=False):
 
 
 def summarise(found):
-    """Among the `ok` points of each kind: how many two errors cover, and the root mean square error over the true scatter."""
+    """Among the `ok` points of each kind: how many two errors cover, and their root mean square over the scatter."""
     return found.groupby(["quantity", "student", "samples"]).apply(
         lambda cell: pd.Series(
             {

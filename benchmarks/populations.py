@@ -1,4 +1,4 @@
-"""Populations from which fresh tables can be drawn, and their true errors by plain refits. Nothing here uses overparam."""
+"""Populations to draw fresh tables from, and their true errors by plain refits. Nothing here uses overparam."""
 
 from dataclasses import dataclass
 

@@ -40,7 +40,7 @@ def test_the_examples_run(name, tmp_path, monkeypatch):
     assert namespace or any(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("command", ["curve", "report", "spectrum", "reproduce", "explore"])
+@pytest.mark.parametrize("command", ["curve", "compare", "report", "spectrum", "reproduce", "explore"])
 def test_every_option_is_listed(command, capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "200")
     main([command, "--help"])

@@ -1,4 +1,4 @@
-"""Standard errors and statuses are claims: a quick part of `python -m benchmarks coverage`, and numbers out of range."""
+"""Standard errors and statuses are claims: a quick part of the coverage benchmark, and numbers out of range."""
 
 import numpy as np
 import pandas as pd

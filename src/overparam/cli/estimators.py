@@ -1,4 +1,4 @@
-"""The scikit-learn estimators that the command line knows by name: a regressor for a quantity, a classifier for classes."""
+"""The scikit-learn estimators that the command line knows by name, each as a regressor and as a classifier."""
 
 from typing import Any, Self
 

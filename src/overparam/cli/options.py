@@ -69,7 +69,7 @@ class TableOptions:
     weights: str | None = None
     """A column that says how much each row counts."""
     copies: Annotated[bool | None, Parameter(negative="--no-copies")] = None
-    """Whether rows that repeat are copies, to be kept on one side of every split. [default: only if they plainly are]"""
+    """Whether rows that repeat are copies, which stay on one side of every split. [default: only if they plainly are]"""
     text: list[str] | None = None
     """Columns that hold categories although they look like numbers."""
     scale: Literal["columns", "overall", "none"] | None = None

@@ -28,7 +28,7 @@ from overparam.students.student import Student
 
 @dataclass(frozen=True)
 class _Sweep:
-    """One argument swept, or none. Sweeps with one seed and as many rounds have the same draws, and so can be paired."""
+    """One argument swept, or none. Sweeps with one seed and as many rounds have the same draws, and can be paired."""
 
     measurement: Measurement
     result: xr.Dataset

@@ -147,7 +147,7 @@ class Checkpoint:
         return left
 
     def first_batch(self, experiment: int) -> tuple[str, Rounds] | None:
-        """The phase and the rounds of an experiment's first batch, if it is whole. Format 1 shows only its first round."""
+        """The phase and the rounds of an experiment's first batch, if it is whole. In format 1 that is one round."""
         batch = "NULL" if self._pragma("user_version") == 1 else "batch"
         query = f"SELECT phase, {batch}, number, points FROM rounds WHERE experiment = ? ORDER BY rowid"
         records = self._database.execute(query, (experiment,))

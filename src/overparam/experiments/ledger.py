@@ -12,7 +12,7 @@ from overparam.problem.quantities import Reduction, quantity
 from overparam.problem.rounds import TIMES_TESTED, Evidence
 
 _BATCHES = 64
-"""Rounds are also summed in this many batches, in turn. The batches' spread gives the error of any paired difference."""
+"""Rounds are also summed in this many batches, in turn. Their spread gives the error of any paired difference."""
 
 _KEPT_DRAWS = 128
 _KEPT_ROUNDS = 512

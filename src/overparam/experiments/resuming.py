@@ -70,7 +70,7 @@ def _check_format_1(checkpoint: Checkpoint, plan: Plan, made_by: dict[str, Any],
         if entrant.student.is_classifier and made_with != entrant.student.kind:
             checkpoint.refuse(
                 f"holds rounds of {made_with}, and this call measures the classifier {entrant.student!r}, so none can "
-                "be added. An earlier release's commands fitted regressors to class labels. `read_checkpoint` shows them."
+                "be added. Earlier commands fitted regressors to class labels. `read_checkpoint` shows the rounds."
             )
         checkpoint.refuse(f"{_OTHER_CALL} It was made by: {checkpoint.stored.description}.")
     reasons = format_1.corrections(entrant.student, source, entrant.grid)

@@ -1,4 +1,4 @@
-"""Standard errors of values and of paired differences: the rounds' part, the table's part, and how far to trust them."""
+"""Standard errors of values and of paired differences: the rounds' part and the table's, put together."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -132,7 +132,7 @@ class Sampler(ABC):
 
     @abstractmethod
     def doubts(self, term: Term) -> dict[Status, Any]:
-        """At each of the term's points, which are all of its ledger's, the reasons for doubt that come from the source."""
+        """For a term of all its ledger's points, the reasons for doubt that come from the source."""
 
     def sampling_error(self, name: str, terms: Sequence[Term]) -> SamplingError:
         """Of the sum of `terms` of the quantity `name`. A source that never runs out of rows has none."""

@@ -40,7 +40,7 @@ def label_forms(targets: Targets, is_classifier: bool) -> list[Labels]:
 
 @dataclass(frozen=True)
 class Handover:
-    """How a model is given its rows. On a teacher there are no `inputs` and `targets`, and it gets the draw's arrays."""
+    """How a model is given its rows. On a teacher there are no `inputs` and `targets`, and it gets a draw's arrays."""
 
     is_classifier: bool
     inputs: Inputs | None = None

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from overparam.students.ridge import RidgeStudent
 
 # The test error of a fit that is d rows from the threshold scatters by about √(2/d) of itself. On a teacher a round
-# therefore draws such points again: twice more within a seventh of the samples, and once more within 0.55 of them on the
-# narrow side, where a fit is cheap. That about evens out time × variance along the widths of Rocks and Mehta's Fig. 3.
+# therefore draws such points again: twice more within a seventh of the samples, and once more within 0.55 of them on
+# the narrow side, where a fit is cheap. That about evens out time × variance along the widths of the paper's Fig. 3.
 _NEAR, _FAIRLY_NEAR = 1 / 7, 0.55
 
 # For the model of cost, in floating-point operations.

@@ -17,7 +17,7 @@ from overparam.sources.table.targets import Targets
 from overparam.students.handover import Handover
 
 _TRIAL_ROWS = (200, 5000)
-"""A trial has few rows, to be quick. If every form fails, that may have been the cause, so it is made again with more."""
+"""A trial has few rows, to be quick. If every form fails, that may be why, so it is made again with more."""
 
 _CLASS_ROWS = (1, 2, 3, 5, 10)
 """What a classifier may need of each class: one row; two for a covariance or a validation set; one for each fold."""

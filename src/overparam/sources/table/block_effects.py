@@ -35,7 +35,7 @@ _ON_THE_REST = 0.3
 _FOR_VARIANCE = 0.12  # it has one value a draw, not one a fit, so its regression says little
 
 _NEIGHBOURS_SHOWN = 0.6
-"""For the nearest neighbour under five-fold cross-validation, t holds half of the training effect: this share of u = 0.8."""
+"""For a nearest neighbour trained on 80% of the rows, t holds half of the training effect: this share of that 80%."""
 
 
 @once_a_term
@@ -158,7 +158,7 @@ def _scaled_to_loss(name: str, term: Any) -> Term:
 def _regress(name: str, terms: Sequence[Any], own: Array, guess: Array, directions: Sequence[Array]) -> Effects:
     """Correct a `guess` at a along some `directions`, each as long as the correction along it is expected to be.
 
-    A fit's value is about t·(its test rows) + a·(its training rows), each as shares of the blocks. The coefficients γ in
+    A fit's value is about t·(its test rows) + a·(its training rows), each as shares of the blocks. The γ in
     a = guess + γ·directions come from that by ridge regression, which is their mean under a standard normal prior.
     """
     first, records = terms[0], [term.ledger.first_fits(name, term.points) for term in terms]

@@ -60,6 +60,7 @@ class TableSampler(Sampler):
         if self._scorers:
             self._scorers.add(evidence, predictions, self.blocks, round_number * self.folds)
         evidence.values |= predictions.values
+        evidence.by_fit |= {name: values[:, None, None] for name, values in predictions.values.items()}
         for kept in evidence.by_point.values():
             kept |= {name: values[settings] for name, values in kept.items()}
         return evidence

@@ -83,8 +83,8 @@ def _counted_twice(term: Term) -> Array:
 def _of_unstable_fits(term: Any, scatter: Array | float) -> Array:
     """What pairs of training rows add to the variance of `variance`, which has that `scatter` from draw to draw.
 
-    With δ a fit's distance from the mean fit, the estimate is mean‖δ‖² − mean δ·δ′. Let A be the variance of ‖δ‖², which
-    the test error of single fits shows, and C twice that of δ·δ′. A draw of K sets scatters by A/K + C/(K(K − 1)).
+    With δ a fit's distance from the mean fit, the estimate is mean‖δ‖² − mean δ·δ′. Let A be the variance of ‖δ‖²,
+    which single fits' test errors show, and C twice that of δ·δ′. A draw of K sets scatters by A/K + C/(K(K − 1)).
     The table fixes the share u² of the pairs, and its draws show only 1 − u of the scatter, so it adds
     u²(√C − √A)²/(1 − u). For least squares C = A, and that is nothing. For a tree that wavers between equally good
     splits, it is most of the error.
@@ -108,7 +108,7 @@ def tails_of(term: Any, name: str) -> Tails:
     """Class labels bound the loss, or all but bound it, so only a block that rules it outright is then heavy."""
     losses, shares = _block_losses(term, name)
     squares, is_used = (losses * shares) ** 2, np.all(usage(term, name).sum(axis=0) > 0, axis=0)
-    # One block holds most of the scatter. Among few, one does so by chance, so the share that counts rises to all of it.
+    # One block holds most of the scatter. Among few, one does so by chance, so the bar rises to all of it.
     is_ruled = squares.max(axis=1) > squares.sum(axis=1) * (0.5 + 40 / is_used.sum())
     if term.sampler.has_bounded_labels:
         return Tails(np.ones(len(losses)), is_ruled)
@@ -148,5 +148,8 @@ def _hoeffding_bound(name: str, term: Any) -> Array:
     """For a quantity that is no mean over rows: u times one fit's variance."""
     if (between_sets := term.ledger.means.get(f"{name}_spread")) is not None:
         return _used(term) * between_sets[term.points]
-    # Fits to one table share the part u of their variance, and the folds of a round average the rest.
-    return term.ledger.spread(name)[term.points] ** 2 * term.sampler.folds * _used(term) / (1 - _used(term))
+    variance = term.ledger.spread(name)[term.points] ** 2
+    if term.sampler.folds > 1:  # a round's folds average out what varies between its fits, so the fits are asked
+        low, high = np.nanquantile(term.ledger.first_fits(name, term.points)[1], [0.16, 0.84], axis=(1, 2))
+        variance = ((high - low) / 2) ** 2  # a normal law has those quantiles one deviation from its middle
+    return variance * _used(term) / (1 - _used(term))  # fits to one table show only 1 − u of their variance

@@ -72,7 +72,7 @@ def table_evidence(
         add("variance", variance[None])
     if fits[0].weight_norm2 is not None:
         norms = np.array([fit.weight_norm2 for fit in fits]).mean(axis=2)
-        evidence.values["weight_norm2"] = _mean(norms)
+        evidence.values["weight_norm2"], evidence.by_fit["weight_norm2"] = _mean(norms), norms.T[:, None]
         if len(fits) > 1:
             evidence.values["weight_norm2_spread"] = np.sum((norms - _mean(norms)) ** 2, axis=0) / (len(fits) - 1)
 

@@ -22,7 +22,7 @@ _HEAVY_SHAPE = 0.6  # ½, and one standard error of its estimate from 500 blocks
 _HEAVY_IN_ANY_CASE = 0.7  # even if the inputs explain it
 _WIDENING_SLOPE, _MOST_WIDENING = 11, 4
 """Between a normal shape and a heavy one, a table may well be a heavy-tailed one that lacks its extremes. Those of
-Student's t(3) miss the truth by up to 8 errors, so the error is widened, by this much for each unit of ξ, up to 4 times."""
+Student's t(3) miss the truth by up to 8 errors, so the error widens by this much a unit of ξ, up to 4 times."""
 
 _BINS = 6  # of the input that tells most about the loss
 _MOST_COLUMNS = 32  # that are looked at
