@@ -139,4 +139,4 @@ def test_mistakes_with_an_estimator_are_named(data):
         with pytest.raises(ValueError, match=message):
             op.measure(student, data, **options, workers=1)
     with pytest.raises(ValueError, match="use `measure`"):
-        op.theory(Ridge(), data)
+        op.theory(Ridge(), op.Teacher(), samples=9, features=3)

@@ -97,8 +97,6 @@ def test_a_file_names_its_times_and_weights(tmp_path):
     data = op.Data.read(tmp_path / "table.csv", "y", times=["year", "month"], weights="w")
     assert list(data.X) == ["x"]
     assert (data.times.argmax(), data.times.argmin(), data.weights.sum()) == (11, 48, 90)
-    with pytest.raises(op.InputError, match="Use `measure`"):
-        op.theory(op.Linear(), data)
 
 
 @pytest.fixture

@@ -5,11 +5,20 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from overparam.cli.options import Numbers, RivalOptions, RunOptions, StudentOptions, TableOptions, TeacherOptions
+from overparam.cli.options import (
+    Numbers,
+    ReportedOptions,
+    ReportOptions,
+    RivalOptions,
+    RunOptions,
+    StudentOptions,
+    TableOptions,
+    TeacherOptions,
+)
 from overparam.papers import FIGURES
 
 _STUDENT, _TEACHER, _TABLE, _RUN = StudentOptions(), TeacherOptions(), TableOptions(), RunOptions()
-_RIVALS = RivalOptions()
+_RIVALS, _REPORTED, _REPORT = RivalOptions(), ReportedOptions(), ReportOptions()
 
 
 def curve(
@@ -157,24 +166,21 @@ def report(
     width: str | None = None,
     ridge: str | None = None,
     out: Path | None = None,
-    seed: int = 0,
-    workers: int | None = None,
-    student: StudentOptions = _STUDENT,
+    student: ReportedOptions = _REPORTED,
     table: TableOptions = _TABLE,
+    options: ReportOptions = _REPORT,
 ) -> None:
-    """Say whether a model's error on your table is bias or variance, and what would help.
+    """Say what limits a model on your table, what would help, and whether to get more rows.
 
     Prints the verdict, and saves it with its curves as one HTML page.
 
     Args:
         file: A CSV, xlsx or Parquet file; or the example diabetes, digits or mnist.
-        samples: Training rows. [default: 512, or 40% of a smaller table]
-        width: The student's features. [default: twice the samples, or all columns for the linear student]
-        ridge: The penalty, or best. [default: best, or 0 for the linear student]
-        out: The page to write. [default: report.html, numbered if that exists]
-        seed: One seed gives one result.
-        workers: Processes to use. [default: all cores]
+        samples: Training rows. [default: 90% of the table, in ten-fold cross-validation]
+        width: A built-in student's features. [default: twice the samples up to 1024, or all columns if it is linear]
+        ridge: Its penalty, or best. [default: best, or 0 for the linear student]
+        out: The page to write, or a .json file for its numbers. [default: report.html, numbered if that exists]
     """
     from overparam.cli.report import run_report
 
-    run_report(file, samples, width, ridge, out, seed, workers, student, table)
+    run_report(file, {"samples": samples, "width": width, "ridge": ridge}, out, student, table, options)

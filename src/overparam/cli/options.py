@@ -36,6 +36,36 @@ class RivalOptions(StudentOptions):
     gradient-boosting, tree, knn, lasso, svr or logistic; or your own estimator, as my_module:model."""
 
 
+@Parameter(name="*", group="Student")
+@dataclass(frozen=True)
+class ReportedOptions(StudentOptions):
+    student: str | None = None  # type: ignore[assignment]
+    """linear, random-features or neural-tangent; scikit-learn's random-forest, extra-trees, gradient-boosting, tree, knn,
+    lasso, svr or logistic; or your own estimator, as my_module:model. [default: the best of a linear model, gradient
+    boosting and random features]"""
+
+
+@Parameter(name="*", group="Report")
+@dataclass(frozen=True)
+class ReportOptions:
+    loss: Literal["squared", "log"] | None = None
+    """The loss that is split, and that ranks the actions. log needs class labels. [default: squared]"""
+    scoring: list[str] | None = None
+    """scikit-learn's scorers to add, such as f1 or neg_mean_absolute_error."""
+    by: list[str] | None = None
+    """Columns to give the error for each slice of. [default: search for the worst slices]"""
+    goal: float | None = None
+    """Also say how many rows this error would need: an RMSE, or the loss for class labels."""
+    actions: Annotated[bool, Parameter(negative="--no-actions")] = True
+    """Search for changes that would help."""
+    budget: float | None = None
+    """The seconds that the report may take. It then uses as many rows, and tries as many changes, as fit."""
+    seed: int = 0
+    """One seed gives one result, unless there is a budget."""
+    workers: int | None = None
+    """Processes to use. [default: all cores]"""
+
+
 @Parameter(name="*", group="Teacher (when there is no FILE)")
 @dataclass(frozen=True)
 class TeacherOptions:
@@ -69,7 +99,7 @@ class TableOptions:
     weights: str | None = None
     """A column that says how much each row counts."""
     copies: Annotated[bool | None, Parameter(negative="--no-copies")] = None
-    """Whether rows that repeat are copies, which stay on one side of every split. [default: only if they plainly are]"""
+    """Whether repeated rows are copies, which stay on one side of every split. [default: only if they plainly are]"""
     text: list[str] | None = None
     """Columns that hold categories although they look like numbers."""
     scale: Literal["columns", "overall", "none"] | None = None

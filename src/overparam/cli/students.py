@@ -7,12 +7,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from overparam.cli.options import StudentOptions
 from overparam.cli.parsing import refuse_given, values
 from overparam.errors import InputError, unknown
 from overparam.sources.source import Source
+from overparam.sources.table.data import Data
 from overparam.students.arguments import as_student
 from overparam.students.ridge import Linear, NeuralTangent, RandomFeatures
 from overparam.students.student import Student
@@ -52,11 +51,7 @@ def _named(name: str, options: StudentOptions, source: Source) -> Student:
 
 
 def _has_classes(source: Source) -> bool:
-    """A target of only 0 and 1 counts: a classifier's squared loss on it means just what a regressor's does."""
-    if source.own_table is None:
-        return False
-    targets = source.own_table[1]
-    return targets.classes is not None or (source.outputs == 1 and np.unique(targets.labels).tolist() == [0, 1])
+    return isinstance(source, Data) and (source.classes is not None or source.has_only_zero_and_one)
 
 
 def _imported(name: str) -> Student:

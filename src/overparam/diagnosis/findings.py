@@ -1,66 +1,53 @@
 """What `diagnose` finds, and the words for it."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 import xarray as xr
+from scipy.special import entr
 
+from overparam.diagnosis.changes import Change
+from overparam.diagnosis.estimates import Estimate, Units, plain
+from overparam.diagnosis.outlook import Outlook
+from overparam.diagnosis.slices import Slice
+from overparam.problem.results import record_of
+from overparam.problem.status import DOUBTS, Status
 from overparam.sources.table.data import Data
 
+_EXACT = 1e-10  # of the error of guessing: an RMSE of a hundred-thousandth of the target's spread
 
-@dataclass(frozen=True)
-class Estimate:
-    value: float
-    se: float
 
-    def __str__(self) -> str:
-        """The value ± two standard errors, to the digits that those allow."""
-        if not 0 < self.se < np.inf:
-            return f"{self.value:.3g}"
-        step = int(np.floor(np.log10(max(2 * self.se, 1e-4 * abs(self.value))))) - 1
-        if -6 <= step < 3:
-            return f"{round(self.value, -step):,.{max(0, -step)}f} ± {round(2 * self.se, -step):,.{max(0, -step)}f}"
-        exponent = int(np.floor(np.log10(max(abs(self.value), 2 * self.se))))
-        digits = max(0, exponent - step)
-        return f"({self.value / 10.0**exponent:.{digits}f} ± {2 * self.se / 10.0**exponent:.{digits}f})e{exponent}"
-
-    def percent(self) -> str:
-        return f"{abs(self.value):.0%} ± {max(2 * self.se, 0.01):.0%}"
+def is_exact(point: xr.Dataset) -> bool:
+    return bool(point.test <= _EXACT * point.baseline)
 
 
 @dataclass(frozen=True)
-class Change:
-    """Something that could be done, the test error after it, and the share of today's error that it would remove."""
+class Metric:
+    """One measure of the model on new rows, beside what guessing without the inputs would score, if that is known."""
 
-    action: str
-    test: Estimate
-    gain: Estimate
-    forecast: bool = False
-    erratic: bool = False  # whether rare fits rule the error after it
-
-    @property
-    def helps(self) -> bool:
-        return self.gain.value > max(2 * self.gain.se, 0.01)
-
-    def __str__(self) -> str:
-        if self.erratic and self.gain.value < 0:
-            effect = "make the error erratic, and at times far higher"
-        elif abs(self.gain.value) > max(2 * self.gain.se, 0.01):
-            effect = f"{'lower' if self.helps else 'raise'} the error by {self.gain.percent()}, to {self.test}"
-        else:
-            effect = f"make no clear difference ({-self.gain.value:+.0%} ± {max(2 * self.gain.se, 0.01):.0%})"
-        return f"{self.action[0].upper()}{self.action[1:]} would {effect}{' (forecast)' * self.forecast}."
+    name: str
+    value: str
+    guessing: str = ""
 
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """Whether a model's error on a table is bias or variance, and what would help. `print` it for the words.
+    """What limits a model on a table, and what would help. `print` it for the words.
 
     Attributes:
-        point: The measurement of the model as it stands.
-        changes: What other choices would gain: measured, or forecast where refits confirmed the forecast.
-        curves: By the name of what is swept, a measurement and, if there is one, a forecast.
+        point: The measurement of the model as it stands, by cross-validation.
+        changes: What other choices would gain, those that help first. Each has its `action`, `gain`, `outcome` and `code`.
+        curves: By the name of what is swept, a measurement and, before it, any forecast.
+        variance_share: The part of the test error that is variance, measured at `variance_samples` rows.
+        rows_used: How many of the table's rows the time allowed.
+        noise_bound: The noise, which no model of these columns can remove, is at most this part of the loss.
+        slices: Those that were asked for, or those found to hold the most bias and the most variance.
+        worst_rows: For "bias" and "variance", the labels of the rows with the most, and how many times the mean it is.
+        outlook: The forecast for more rows.
+        not_tried: Changes that were left out, and why.
+        chosen_from: The models of which this was the best, if none was given.
         fit: One fit of a built-in student, for its spectrum.
     """
 
@@ -69,6 +56,15 @@ class Diagnosis:
     point: xr.Dataset
     changes: list[Change]
     curves: dict[str, list[xr.Dataset]]
+    variance_share: Estimate
+    variance_samples: int
+    rows_used: int
+    noise_bound: float
+    slices: Sequence[Slice]
+    worst_rows: dict[str, list[tuple[Any, float]]]
+    outlook: Outlook | None
+    not_tried: Sequence[str]
+    chosen_from: Sequence[str]
     best_ridge: Estimate | None = None
     fit: Any = None
 
@@ -76,13 +72,8 @@ class Diagnosis:
         return Estimate(float(self.point[name]), float(self.point[f"{name}_se"]))
 
     @property
-    def variance_share(self) -> Estimate:
-        """The part of the test error that is variance. Its error takes the two parts' to be independent."""
-        variance, rest = self.estimate("variance"), self.estimate("bias2_plus_noise")
-        total = variance.value + rest.value + 1e-300
-        return Estimate(
-            min(variance.value / total, 1), np.hypot(variance.se * rest.value, rest.se * variance.value) / total / total
-        )
+    def units(self) -> Units:
+        return Units.of(record_of(self.point)["loss"], self.data.classes is not None)
 
     @property
     def verdict(self) -> str:
@@ -94,8 +85,13 @@ class Diagnosis:
 
     @property
     def headline(self) -> str:
-        if self.point.test <= 1e-20 * self.point.baseline:
+        test, share = self.estimate("test"), self.variance_share
+        if is_exact(self.point):
             return "The model fits this table exactly."
+        if self.verdict != "variance" and test.value > 0.98 * float(self.point.baseline):
+            return "The model does no better than guessing without its inputs."
+        if not 2 * share.se < 0.3:
+            return "This table cannot tell whether the error is mostly bias or mostly variance."
         return {
             "variance": "The error is mostly variance: the model follows the accidents of its training rows.",
             "bias": "The error is mostly bias and noise: any training set would lead to much the same mistakes.",
@@ -103,53 +99,161 @@ class Diagnosis:
         }[self.verdict]
 
     @property
-    def findings(self) -> list[str]:
-        point, samples = self.point, int(self.point.samples)
-        ratio = float(point.test / (point.baseline + 1e-300))
-        found = [
-            f"Trained on {samples:,} rows, {self.model} has a mean squared error of {self.estimate('test')} on new "
-            f"rows: {ratio:.0%} of the error of predicting the mean. "
-            f"On its training rows it has {self.estimate('train')}."
-        ]
-        if "error_rate" in point:
-            found.append(f"It gives the wrong class to {self.estimate('error_rate').percent()} of new rows.")
-        found.append(
-            f"Variance is {self.estimate('variance')}, or {self.variance_share.percent()} of the error. The rest, "
-            f"{self.estimate('bias2_plus_noise')}, is bias² and noise together. One table cannot tell those two "
-            "apart: another model, or other columns, may remove some of it."
-        )
-        if "capacity" in point.coords:
-            found.append(self._threshold(float(point.capacity), samples))
-        if self.best_ridge is not None:
-            found.append(f"The best ridge, chosen by leaving one row out at a time, is {self.best_ridge}.")
-        if (status := point.status.item()) not in ("ok", "capped"):
-            found.append(f"These numbers are rough, as their status is {status.replace('_', ' ')}.")
-        return found
-
-    def _threshold(self, capacity: float, samples: int) -> str:
-        load = capacity / samples
-        if load == np.inf:
-            return "At infinite width the model is as far past the interpolation threshold as it can be."
-        if 2 / 3 <= load <= 1.5:
-            place = "near the interpolation threshold, where the variance peaks unless a ridge holds it down"
-        else:
-            place = f"{'past' if load > 1 else 'short of'} the interpolation threshold, and clear of the peak there"
-        return f"The model can fit {capacity:,.0f} rows exactly, {load:.2g} times its training set. So it is {place}."
+    def best_change(self) -> Change | None:
+        return next((change for change in self.changes if change.helps), None)
 
     @property
     def advice(self) -> str:
-        best = max(
-            (change for change in self.changes if change.helps), key=lambda change: change.gain.value, default=None
+        if is_exact(self.point):
+            return "No change can help. If that surprises you, look for columns that give the target away."
+        if best := self.best_change:
+            return f"The best action: {best.action}. That {best.effect(self.units)}{', by forecast' * best.forecast}."
+        if not self.changes:
+            return "No change was tried."
+        if any(change.outcome == "cannot tell" for change in self.changes):
+            return "This table cannot tell whether any of the changes tried would help."
+        return "None of the changes tried helps."
+
+    @property
+    def metrics(self) -> list[Metric]:
+        units, point, data = self.units, self.point, self.data
+        found = [Metric(units.shown, str(units.estimate(self.estimate("test"))), units.value(float(point.baseline)))]
+        if data.classes is not None:
+            shares = np.average(data.labels, axis=0, weights=data.weights)
+            found.insert(0, Metric("error rate", self.estimate("error_rate").percent(), f"{1 - shares.max():.1%}"))
+            if "neg_log_loss" in point and units.loss != "log loss":
+                score = self.estimate("neg_log_loss")
+                found.append(Metric("log loss", str(Estimate(-score.value, score.se)), plain(entr(shares).sum())))
+            if "roc_auc" in point:
+                found.append(Metric("AUC", str(self.estimate("roc_auc")), "0.5"))
+        others = [name for name in record_of(point)["scoring"] if name not in ("neg_log_loss", "roc_auc")]
+        return found + [Metric(name, str(self.estimate(name))) for name in others]
+
+    @property
+    def method(self) -> str:
+        """How the error was measured."""
+        rows, samples = self.data.rows, int(self.point.samples)
+        how = "by cross-validation" if self.data.times is None else "and tested on the latest rows"
+        part = (
+            f" The time allowed only {self.rows_used:,} of the table's {rows:,} rows." if self.rows_used < rows else ""
         )
-        if best is None:
-            return "None of the changes tried clearly helps. Look to other columns, or to another kind of model."
-        return f"Of the changes tried, the one that helps most is {best.action}."
+        chosen = f" It was the best of: {'; '.join(self.chosen_from)}." if self.chosen_from else ""
+        return f"The model is {self.model}, trained on {samples:,} rows {how}.{chosen}{part}"
+
+    @property
+    def split(self) -> list[str]:
+        """What the error is made of."""
+        if is_exact(self.point):
+            return []
+        units, share = self.units, self.variance_share
+        source = ""
+        if self.variance_samples < self.point.samples:
+            source = f" That share comes from pairs of separate training sets of {self.variance_samples:,} rows, the largest that the folds allow."
+        found = [
+            f"On its own training rows its {units.shown} is {units.value(float(self.point.train))}.",
+            f"Variance is {share.percent()} of the {units.loss}, and the rest is bias and noise.{source}",
+            f"One table cannot tell bias from noise, but noise alone accounts for at most {units.shown} {units.value(self.noise_bound)}.",
+        ]
+        if (status := self.point.status.item()) not in ("ok", "capped"):
+            found.append(f"These numbers are rough: {DOUBTS[Status[status]]}")
+        return found
+
+    @property
+    def threshold(self) -> list[str]:
+        """For a student that has one."""
+        found = []
+        if "capacity" in self.point.coords:
+            found.append(_threshold(float(self.point.capacity), int(self.point.samples)))
+        if self.best_ridge is not None:
+            found.append(f"The best ridge, chosen by leaving rows out in turn, is {self.best_ridge}.")
+        return found
+
+    @property
+    def findings(self) -> list[str]:
+        metrics = "; ".join(
+            f"{one.name} {one.value}" + (f" (guessing: {one.guessing})" if one.guessing else "") for one in self.metrics
+        )
+        return [self.method, f"On new rows: {metrics}.", *self.split, *self.threshold]
+
+    def rows_needed(self, error: float) -> str:
+        """How many rows would bring the error down to this, which is in the units shown: an RMSE for a quantity."""
+        if self.outlook is None:
+            return "The error is 0 already."
+        return f"For {self.units.shown} {plain(error, 4)}: {self.outlook.rows_needed(self.units.as_loss(error))}."
+
+    @property
+    def notes(self) -> list[str]:
+        """Where the model was not given quite what the table holds."""
+        return record_of(self.point).get("notes", [])
+
+    def slice_in_words(self, one: Slice) -> str:
+        parts = (
+            f"{one.bias.value:.1f} times the table's bias and noise, and {one.variance.value:.1f} times its variance"
+        )
+        return f"{one.where} ({one.rows:,} rows): {self.units.shown} {self.units.estimate(one.test)}, with {parts}."
+
+    def rows_in_words(self, kind: str) -> str:
+        name = "Lines of the file" if self.data.inputs.index.name == "line" else "Rows"
+        rows = ", ".join(f"{label} ({times:,.0f}×)" for label, times in self.worst_rows[kind])
+        return (
+            f"{name} with the most {'bias and noise' if kind == 'bias' else kind}, and how many times the mean: {rows}."
+        )
 
     def __str__(self) -> str:
-        lines = [self.headline, "", *self.findings, "", *(f"- {change}" for change in self.changes), self.advice]
-        cautions = [f"Caution: {caution}" for caution in self.data.cautions]
-        return "\n".join(
-            [*lines, "", *cautions, "± is two standard errors, and includes the chance of which rows the table holds."]
-        )
+        sections = [[self.headline, self.advice], self.findings]
+        if self.changes or self.not_tried:
+            changes = [
+                f"- {change.sentence(self.units)}" + (f" Do: {change.code}" if change.helps and change.code else "")
+                for change in self.changes
+            ]
+            sections.append(["What would help:", *changes, *(f"- Not tried: {reason}." for reason in self.not_tried)])
+        if self.outlook:
+            sections.append(["With more data:", *(f"- {line}" for line in self.outlook.in_words(self.units))])
+        if self.worst_rows:
+            lines = [
+                *map(self.slice_in_words, self.slices),
+                *(self.rows_in_words(kind) for kind, rows in self.worst_rows.items() if rows),
+            ]
+            sections.append(["Where the error lives:", *(f"- {line}" for line in lines)])
+        footer = "± is two standard errors, and includes the chance of which rows the table holds."
+        sections.append([*(f"Caution: {caution}" for caution in self.data.cautions), footer])
+        return "\n\n".join("\n".join(section) for section in sections)
 
     __repr__ = __str__
+
+    def as_dict(self) -> dict[str, Any]:
+        """Its numbers and words, as plain values. Losses are not rooted, and each `se` is one standard error."""
+        names = [str(name) for name in self.point.data_vars if f"{name}_se" in self.point]
+        return {
+            "overparam": record_of(self.point) | {"verb": "diagnose"},
+            "model": self.model,
+            "samples": int(self.point.samples),
+            "rows_used": self.rows_used,
+            "status": self.point.status.item(),
+            "verdict": self.verdict,
+            "headline": self.headline,
+            "advice": self.advice,
+            "point": {name: asdict(self.estimate(name)) for name in names},
+            "variance_share": asdict(self.variance_share) | {"samples": self.variance_samples},
+            "noise_bound": self.noise_bound,
+            "changes": [asdict(change) | {"outcome": change.outcome} for change in self.changes],
+            "not_tried": list(self.not_tried),
+            "forecasts": self.outlook.as_records() if self.outlook else [],
+            "slices": [asdict(one) for one in self.slices],
+            "worst_rows": {
+                kind: [{"row": str(row), "times_the_mean": times} for row, times in rows]
+                for kind, rows in self.worst_rows.items()
+            },
+            "cautions": self.data.cautions,
+        }
+
+
+def _threshold(capacity: float, samples: int) -> str:
+    load = capacity / samples
+    if load == np.inf:
+        return "At infinite width the model is as far past the interpolation threshold as it can be."
+    if 2 / 3 <= load <= 1.5:
+        place = "near the interpolation threshold, where the variance peaks unless a ridge holds it down"
+    else:
+        place = f"{'past' if load > 1 else 'short of'} the interpolation threshold, and clear of the peak there"
+    return f"The model can fit {capacity:,.0f} rows exactly, {plain(load, 2)} times its training set. So it is {place}."

@@ -1,167 +1,241 @@
-"""Measurements of one model on a table, and of it with one thing changed."""
+"""The measurements behind a diagnosis: the model at its real size, its learning curve, and changes to it."""
 
-from collections.abc import Mapping
+import time
+import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import xarray as xr
+from scipy.special import ndtri
 
-from overparam.diagnosis.findings import Change, Diagnosis, Estimate
-from overparam.errors import InputError
-from overparam.experiments.measurement import Measurement, Settings
+from overparam.diagnosis.budget import Budget
+from overparam.diagnosis.candidates import Candidate, candidates_for, families
+from overparam.diagnosis.changes import Change, measured_change
+from overparam.diagnosis.estimates import Estimate
+from overparam.diagnosis.findings import Diagnosis, is_exact
+from overparam.diagnosis.outlook import Outlook, outlook_for
+from overparam.diagnosis.slices import RowErrors
+from overparam.diagnosis.threshold import threshold_study
+from overparam.errors import InputError, Note
+from overparam.experiments.measurement import Settings
 from overparam.experiments.planning import Entry
-from overparam.experiments.results import Study
-from overparam.experiments.stopping import Stopping
-from overparam.experiments.uncertainty import estimate
-from overparam.forecasts.checked import can_forecast, forecast_on_table
-from overparam.problem.grid import around_threshold, is_sweep
-from overparam.problem.ridges import BEST
-from overparam.problem.streams import Stream
+from overparam.forecasts.learning_curve import FOLDS, Measured, as_curve, rounds_for, smaller_sizes
+from overparam.problem.grid import is_sweep
 from overparam.sources.source import Question
 from overparam.sources.table.data import Data
-from overparam.students.arguments import parse_grid
-from overparam.students.ridge import BuiltIn, RandomFeatures
-from overparam.students.single_fit import fit_once
-from overparam.students.student import Student
+
+_FITS = 10  # at the least, for the model and for each change; a cheap student on a small table gets three times as many
+_SMALL_TABLE = 2000  # rows
+_CLASS_ROWS = 2 * FOLDS  # of the rarest class, for scores that need it in every fold
 
 
 @dataclass(frozen=True)
-class _Sweep:
-    """One argument swept, or none. Sweeps with one seed and as many rounds have the same draws, and can be paired."""
+class Request:
+    """What `diagnose` was asked, beside the model and the table."""
 
-    measurement: Measurement
-    result: xr.Dataset
+    question: Question
+    params: Mapping[str, Any]
+    by: Sequence[Any]
+    actions: bool
+    settings: Settings
+    budget: Budget
 
-    def place(self, **label: Any) -> int:
-        return next((self.result[name].values.tolist().index(value) for name, value in label.items()), 0)
 
+class Study:
+    """`data` is the table that is measured, and `whole` the one that it may be a part of.
 
-class _Trials:
-    """The model at its `setting`, and changes to it."""
+    With no `entry`, the usual families are measured at that many `samples`, and the best is taken.
+    """
 
-    def __init__(self, student: Student, data: Data, setting: dict[str, Any], settings: Settings) -> None:
-        self.student, self.data, self.setting, self.settings = student, data, setting, settings
-        self.point = self._run(student, setting, Stopping(max(data.useful_rtol, 0.02), max_rounds=60)).result
-        samples = setting["samples"]
-        self.sizes = sorted({samples, min(2 * samples, data.most_samples(1))})
+    def __init__(self, entry: Entry | None, samples: int, data: Data, whole: Data, request: Request) -> None:
+        self.data, self.whole, self.request = data, whole, request
+        is_cheap = entry is not None and entry.student.layers_for_theory and data.rows <= _SMALL_TABLE
+        self._rounds = rounds_for(data, samples, 3 * _FITS if is_cheap else _FITS)
+        self._changes: list[Change] = []
+        self._not_tried: list[str] = []
+        self._curves: dict[str, list[xr.Dataset]] = {}
+        self._rivals: dict[str, tuple[Candidate, Measured]] = {}
+        began, runs = time.monotonic(), 1
+        if entry is None:
+            usual = families(data, samples, request.question.loss)
+            self._rivals = {name: (one, self._at_full_size(one.entry)) for name, one in usual.items()}
+            best = min(self._rivals, key=lambda name: np.nan_to_num(self._rivals[name][1].value("test"), nan=np.inf))
+            self._tried, runs = dict(self._rivals), 2  # of which the linear one costs next to nothing
+            candidate, self.model = self._rivals.pop(best)
+            entry = candidate.entry
+        else:
+            self._tried, self.model = {}, self._at_full_size(entry)
+        self.entry, self._seconds = entry, (time.monotonic() - began) / runs
+        self._best_ridge = _best_ridge(self.model.result)
+        self._least_error = self.model.value("test") + 2 * self.model.value("test_se")
+
+    def _at_full_size(self, entry: Entry) -> Measured:
+        """For class labels, it adds the scores that people know."""
+        question, data = self.request.question, self.data
+        scorers = dict(question.scorers)
+        if data.classes is not None and data.times is None and data.labels.sum(axis=0).min() >= _CLASS_ROWS:
+            responses = entry.student.responses
+            if "predict_proba" in responses and question.loss != "log":
+                scorers.setdefault("neg_log_loss", "neg_log_loss")
+            if "predict_proba" in responses or (responses and len(data.classes) == 2):
+                scorers.setdefault("roc_auc", "roc_auc" if len(data.classes) == 2 else "roc_auc_ovr")
+        question = replace(question, include=("rows",))
         try:
-            self.by_size = self.sweep(
-                samples=[size for size in samples // np.array([8, 4, 2]) if size >= 8] + self.sizes
-            )
-        except InputError:  # an estimator may need more rows than the smaller sizes have
-            self.by_size = self.sweep(samples=self.sizes)
+            return Measured.of(entry, data, replace(question, scorers=scorers), self.request.settings, self._rounds)
+        except InputError:  # a fold of grouped rows may lack a class
+            if scorers == question.scorers:
+                raise
+            return Measured.of(entry, data, question, self.request.settings, self._rounds)
 
-    def _run(self, student: Student, setting: dict[str, Any], stopping: Stopping) -> _Sweep:
-        study = Study([Entry(student, **setting)], self.data, Question(), replace(self.settings, stopping=stopping))
-        return _Sweep(measurement := study.run(), study.tabulate(measurement))
+    def diagnosis(self) -> Diagnosis:
+        data, entry, request = self.data, self.entry, self.request
+        loss_alone, settings = Question(loss=request.question.loss), request.settings
+        halves, points = self.model, [self.model]
+        with warnings.catch_warnings(action="ignore", category=Note):  # each has been said once
+            if entry.samples > data.most_samples(2):
+                half = replace(entry, samples=data.most_samples(2))
+                halves = Measured.of(
+                    half,
+                    data,
+                    replace(loss_alone, include=("rows",)),
+                    settings,
+                    rounds_for(data, half.samples, 2 * _FITS),
+                )
+            point, share = self._point(halves)
+            outlook = None
+            if not is_exact(point):
+                points += [halves, *self._larger_sizes(), *smaller_sizes(entry, data, loss_alone, settings)]
+                outlook = outlook_for(entry, data, as_curve(points))
+                self._try_changes(share.value, outlook)
+            threshold = threshold_study(entry, data, settings) if request.actions and request.budget.left > 10 else None
+        rows = RowErrors(
+            data,
+            self.model.result.row_test.values,
+            halves.result.row_bias2_plus_noise.values,
+            halves.result.row_variance.values,
+        )
+        curve = [as_curve(points), *([outlook.forecast] if outlook else [])][::-1]
+        return Diagnosis(
+            data=self.whole,
+            model=_in_words(entry),
+            point=point,
+            changes=self._ranked(),
+            curves={"samples": curve, **self._curves, **(threshold.curves if threshold else {})},
+            variance_share=share,
+            variance_samples=halves.samples,
+            rows_used=data.rows,
+            noise_bound=min(
+                self._least_error, halves.value("bias2_plus_noise") + 2 * halves.value("bias2_plus_noise_se")
+            ),
+            slices=[] if is_exact(point) else rows.by_columns(request.by) if request.by else rows.found(),
+            worst_rows={} if is_exact(point) else rows.worst_rows(),
+            outlook=outlook,
+            not_tried=self._not_tried,
+            chosen_from=[one.action for one, _ in self._tried.values()],
+            best_ridge=self._best_ridge,
+            fit=threshold.fit if threshold else None,
+        )
 
-    def sweep(self, student: Student | None = None, **changed: Any) -> _Sweep:
-        """A small table leaves a round few rows to test on, so it gets more rounds."""
-        rounds = int(np.clip(3e4 / self.data.rows, 10, 40))
-        return self._run(student or self.student, self.setting | changed, Stopping(rounds=rounds))
+    def _point(self, halves: Measured) -> tuple[xr.Dataset, Estimate]:
+        """The model's measurement, with its test error split in the proportion that two disjoint training sets show.
 
-    def change(self, action: str, sweep: _Sweep, place: int = 0) -> Change:
-        """From the model as it stands to one point of a sweep.
-
-        The gain is 1 − after/before. To first order its error is that of the paired difference after − ratio·before,
-        over before.
+        Near the interpolation threshold that proportion falls fast with the size. But the noise is at least √(train·test),
+        which least squares meets exactly, so the variance's share is at most what that leaves.
         """
-        here = self.by_size.place(samples=self.setting["samples"])
-        after, before = (one.result.test.values.ravel()[at] for one, at in ((sweep, place), (self.by_size, here)))
-        rounding = 1e-20 * float(self.point.baseline) + 1e-300  # two exact fits are equal
-        ratio = (after + rounding) / (before + rounding)
-        terms = [
-            sweep.measurement.term(np.array([place]), 1.0),
-            self.by_size.measurement.term(np.array([here]), -ratio),
-        ]
-        gain = Estimate(1 - ratio, estimate("test", terms).se.item() / (before + rounding))
-        test = Estimate(after, sweep.result.test_se.values.ravel()[place])
-        return Change(action, test, gain, erratic=sweep.result.status.values.ravel()[place] == "heavy_tailed")
+        variance, rest = (
+            Estimate(halves.value(name), halves.value(f"{name}_se")) for name in ("variance", "bias2_plus_noise")
+        )
+        total, point = variance.value + rest.value + 1e-300, self.model.result.drop_dims("row")
+        error = np.hypot(variance.se * rest.value, rest.se * variance.value) / total / total
+        share = Estimate(min(max(variance.value / total, 0), 1), error)
+        if halves is self.model:
+            return point, share
+        test, train = self.model.value("test"), self.model.value("train")
+        if self.request.question.loss == "squared" and self.data.times is None and 0 <= train < test:
+            most = 1 - np.sqrt(train / test)
+            if most < share.value - share.se:
+                share = Estimate(most, share.se * most / share.value)
+        for name, part in (("variance", share.value), ("bias2_plus_noise", 1 - share.value)):
+            point[name], point[f"{name}_se"] = part * point.test, np.hypot(share.se * test, part * point.test_se)
+        point = point.drop_vars(["variance_mc_se", "bias2_plus_noise_mc_se"])
+        return point.assign_coords(status="ok") if point.status == "no_disjoint_sets" else point, share
+
+    def _larger_sizes(self) -> list[Measured]:
+        """If the model was asked about at less than the real size, twice that and the real size, which are changes."""
+        samples, most, found = self.entry.samples, self.data.most_samples(1), []
+        for size in sorted({min(2 * samples, most), most} - {samples}):
+            action = f"training on {size:,} rows" + (
+                " (twice as many)" if size == 2 * samples else " (all that a fold leaves)"
+            )
+            found.append(
+                self._try(
+                    Candidate(action, replace(self.entry, samples=size), f"samples={size}", f"--samples {size}", 0)
+                )
+            )
+        return [run for run in found if run]
+
+    def _try_changes(self, variance_share: float, outlook: Outlook) -> None:
+        request = self.request
+        if more_rows := outlook.as_change(self.entry.samples):
+            self._changes.append(more_rows)
+        for candidate, run in self._rivals.values():
+            self._note(candidate, run)
+        candidates = candidates_for(
+            self.entry, self.data, request.question.loss, request.params, variance_share, self._tried
+        )
+        for candidate in candidates:
+            if request.actions or candidate.parameter in request.params:
+                self._try(candidate)
+
+    def _try(self, candidate: Candidate) -> Measured | None:
+        name = candidate.action.format("another value").partition(" (")[0]
+        if candidate.cost * self._seconds * 1.5 > self.request.budget.left:  # the cost is only a guess
+            self._not_tried.append(f"{name}, for want of time")
+            return None
+        try:
+            run = Measured.of(candidate.entry, self.data, self.request.question, self.request.settings, self._rounds)
+        except InputError as error:
+            if candidate.parameter in self.request.params:
+                raise
+            self._not_tried.append(f"{name}, which failed ({str(error).splitlines()[0].rstrip('.')})")
+            return None
+        self._note(candidate, run)
+        return run
+
+    def _note(self, candidate: Candidate, run: Measured) -> None:
+        if run.result.test.isnull().all():
+            return
+        place, texts = int(np.nanargmin(run.result.test.values)), [candidate.action, candidate.code, candidate.option]
+        if name := candidate.parameter:
+            values = candidate.entry.student.params[name]  # type: ignore[attr-defined]
+            value = list(values)[place] if is_sweep(values) else values
+            value = value.item() if isinstance(value, np.generic) else value
+            texts = [text.replace("{}", repr(value) if text is candidate.code else str(value)) for text in texts]
+            if name in self.request.params and run.result.test.size > 1:
+                self._curves[f"param_{name}"] = [run.result]
+        change = measured_change(texts[0], self.model, run, place, code=texts[1], option=texts[2])
+        change = replace(
+            change, scores={key: score for key, score in change.scores.items() if key in self.request.question.scorers}
+        )
+        self._changes.append(change)
+        if candidate.entry.student is self.entry.student:
+            self._best_ridge = self._best_ridge or _best_ridge(run.result)
+        if not change.erratic:
+            self._least_error = min(self._least_error, change.test.value + 2 * change.test.se)
+
+    def _ranked(self) -> list[Change]:
+        """Those that help come first. Bonferroni's bound keeps the chance that any does so falsely under 2.5%."""
+        sureness = max(2.0, -ndtri(0.025 / max(len(self._changes), 1)))
+        changes = [replace(change, sureness=sureness) for change in self._changes]
+        return sorted(changes, key=lambda change: (not change.helps, change.harms, -change.gain.value))
 
 
-def diagnose_model(
-    student: Student, data: Data, setting: dict[str, Any], params: Mapping[str, Any], settings: Settings
-) -> Diagnosis:
-    """`setting` holds the samples and, if the student has them, its width and ridge."""
-    trials, samples = _Trials(student, data, setting, settings), setting["samples"]
-    curves, more = {"samples": [trials.by_size.result]}, trials.sizes[-1]
-    action = f"training on {more:,} rows" + (" (twice as many)" if more == 2 * samples else "")
-    changes = [trials.change(action, trials.by_size, trials.by_size.place(samples=more))]
-    for name, values in params.items():
-        swept = trials.sweep(student.sweeping({name: values if is_sweep(values) else [values]}))
-        curves[f"param_{name}"], best = [swept.result], int(swept.result.test.values.argmin())
-        value = swept.result[f"param_{name}"].values[best]
-        changes.append(trials.change(f"setting {name} = {value} (the best tried)", swept, best))
-    model = repr(student) + "".join(f", {name} {value}" for name, value in setting.items() if name != "samples")
-    if not student.layers_for_theory:
-        return Diagnosis(data, model + ("," if len(setting) > 1 else ""), trials.point, changes, curves)
-    return _with_width_and_ridge(trials, model + ",", changes, curves)
+def _best_ridge(result: xr.Dataset) -> Estimate | None:
+    return Estimate(float(result.best_ridge), float(result.best_ridge_se)) if "best_ridge" in result else None
 
 
-def _with_width_and_ridge(
-    trials: _Trials, model: str, changes: list[Change], curves: dict[str, list[xr.Dataset]]
-) -> Diagnosis:
-    student: Any = trials.student
-    data, (samples, width, ridge), tuned = trials.data, trials.setting.values(), trials.point
-    if ridge != "best":
-        changes.append(trials.change("the best ridge", sweep := trials.sweep(ridge="best")))
-        tuned = sweep.result
-    if student.width_counts_columns:
-        widths = np.unique(np.r_[np.geomspace(1, data.features, 8).round(), width]).astype(int)
-        richer = trials.sweep(RandomFeatures(), width=4 * samples, ridge="best")
-        changes.append(trials.change(f"a wider model ({4 * samples:,} ReLU features, at their best ridge)", richer))
-    else:
-        crossing = samples / student.rank(data.features, 1)
-        wider = [width, 4 * width] if width < np.inf else []
-        widths = np.unique([*around_threshold(crossing)[::2], *wider]).astype(int)
-    by_width = trials.sweep(width=widths)
-    curves["width"] = [by_width.result]
-    if not student.width_counts_columns and width < np.inf:
-        action = f"a model four times as wide ({4 * width:,})"
-        changes.append(trials.change(action, by_width, by_width.place(width=4 * width)))
-    middle = float(tuned.best_ridge) or 1e-3 * float(np.mean(data.matrix[:1000] ** 2)) * data.features
-    ridges = float(f"{middle:.0e}") * 10.0 ** np.arange(-3, 3.1, 0.5)
-    curves["ridge"] = [trials.sweep(ridge=ridges).result]
-
-    if can_forecast(data):
-        smallest = curves["samples"][0].samples[0].item()
-        sizes = np.unique([*np.geomspace(smallest, 2 * data.rows, 14).round(), samples, data.rows]).astype(int)
-        forecasts = _forecasts(student, trials, {"samples": sizes, "width": widths, "ridge": ridges})
-        for name, line in forecasts.items():
-            curves[name].insert(0, line)
-        line = forecasts["samples"]
-        for action, rows, before in (
-            (f"training on all {data.rows:,} rows", data.rows, samples),
-            ("doubling the table after that", 2 * data.rows, data.rows),
-        ):
-            if (line.status.sel(samples=[samples, data.rows, rows]) == "ok").all():
-                changes.append(_forecast_change(action, line.sel(samples=rows), line.sel(samples=before)))
-    point = {"samples": samples, "features": data.features, "width": width, "ridge": BEST if ridge == "best" else ridge}
-    one = fit_once(student, data, point, Stream(trials.settings.seed) / "fit")
-    best_ridge = Estimate(float(tuned.best_ridge), float(tuned.best_ridge_se))
-    return Diagnosis(data, model, trials.point, changes, curves, best_ridge, one)
-
-
-def _forecast_change(action: str, after: xr.Dataset, before: xr.Dataset) -> Change:
-    """More rows remove variance above all, so the gain is as uncertain, in proportion, as the variance's share is."""
-    floor = 1e-20 * float(before.baseline) + 1e-300
-    gain = 1 - float((after.test + floor) / (before.test + floor))
-    share_error = np.hypot(before.variance_se / (before.variance + floor), before.test_se / (before.test + floor))
-    test = Estimate(float(after.test), float(after.test_se))
-    return Change(action, test, Estimate(gain, abs(gain) * float(share_error)), forecast=True)
-
-
-def _forecasts(student: BuiltIn, trials: _Trials, sweeps: dict[str, Any]) -> dict[str, xr.Dataset]:
-    """All the sweeps in one call, so that they share their pilots and their checks."""
-    setting = trials.setting
-    points = [setting | {name: value} for name, values in sweeps.items() for value in values]
-    columns: dict[str, Any] = {
-        name: xr.DataArray(np.array([point[name] for point in points], dtype=object), dims="point") for name in setting
-    }
-    grid = parse_grid(student, trials.data, features=None, **columns, whole=False)
-    whole, lines, start = forecast_on_table(student, trials.data, grid, None, trials.settings.seed), {}, 0
-    for name, values in sweeps.items():
-        line = whole.isel(point=slice(start, start := start + len(values))).drop_vars(list(setting))
-        lines[name] = line.assign_coords(setting | {name: ("point", values)}).swap_dims(point=name)
-    return lines
+def _in_words(entry: Entry) -> str:
+    settings = [f"{name} {value}" for name in entry.student.takes if (value := vars(entry).get(name)) is not None]
+    return repr(entry.student) + (f" with {' and '.join(settings)}" if settings else "")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,15 @@ from overparam.problem.quantities import Reduction, quantity
 from overparam.problem.rounds import TIMES_TESTED, Evidence, Round
 from overparam.sources.source import Sampler
 from overparam.students.student import Assignment, Fitter
+
+
+class Part(NamedTuple):
+    """One draw's evidence, for some places among its round's points."""
+
+    places: Array
+    evidence: Evidence
+    fold: int
+    weight: float
 
 
 @dataclass(frozen=True)
@@ -29,27 +39,35 @@ class Experiment:
     def numbers_held(self) -> float:
         return self.fitter.numbers_held() + self.fitter.rounds_together * len(self) * self.sampler.numbers_scored
 
-    def run(self, rounds: Sequence[Round]) -> list[Evidence]:
-        """Each round's evidence, with one entry for each of its points."""
-        repeats, folds = self.fitter.repeats(), self.sampler.folds
-        pools = [_Pool(len(one.points), folds) for one in rounds]
+    def run(self, rounds: Sequence[Round]) -> list[Any]:
+        """Each round's `Evidence`, with one entry for each of its points. One fold of a round gives parts to `pool`."""
+        repeats, parts = self.fitter.repeats(), list[list[Part]]()
         assignments, owners = [], []
-        for pool, one in zip(pools, rounds, strict=True):
+        for one in rounds:
+            parts.append([])
+            folds = range(self.sampler.folds) if one.fold is None else [one.fold]
             for repeat in range(repeats[one.points].max()):
                 places = np.flatnonzero(repeats[one.points] > repeat)
                 stream = one.stream / "again" / repeat if repeat else one.stream
-                assignments += [Assignment(stream, fold, one.points[places]) for fold in range(folds)]
-                owners += [(pool, one.number, places)] * folds
+                assignments += [Assignment(stream, fold, one.points[places]) for fold in folds]
+                owners += [(parts[-1], one.number, places)] * len(folds)
         try:
             with np.errstate(over="ignore", invalid="ignore"):  # a number that is not finite gets a status
                 for answer in self.fitter.fit(assignments):
-                    assignment, (pool, number, places) = assignments[answer.assignment], owners[answer.assignment]
+                    assignment, (own, number, places) = assignments[answer.assignment], owners[answer.assignment]
                     points, draw = assignment.points[answer.places], answer.predictions.draw
                     evidence = self.sampler.score(answer.predictions, answer.settings, points, number)
-                    pool.add(places[answer.places], evidence, assignment.fold, draw.weight if draw else 1.0)
-                return [pool.pooled() for pool in pools]
+                    own.append(Part(places[answer.places], evidence, assignment.fold, draw.weight if draw else 1.0))
         except FitError as error:
             raise FitError(f"In round {rounds[0].number + 1}, {error}") from error.__cause__
+        return [self.pool(one, own) if one.fold is None else own for one, own in zip(rounds, parts, strict=True)]
+
+    def pool(self, whole: Round, parts: Sequence[Part]) -> Evidence:
+        pool = _Pool(len(whole.points), self.sampler.folds)
+        with np.errstate(over="ignore", invalid="ignore"):
+            for part in parts:
+                pool.add(*part)
+            return pool.pooled()
 
 
 class _Pool:
@@ -60,7 +78,6 @@ class _Pool:
         self._usages: dict[int, tuple[float, Evidence]] = {}
 
     def add(self, places: Array, evidence: Evidence, fold: int, weight: float) -> None:
-        """One draw's evidence, for these places among the round's points."""
         total = self._total
         self._weights[places] += weight
         self._usages.setdefault(fold, (weight, Evidence(usage=evidence.usage, splits=evidence.splits)))

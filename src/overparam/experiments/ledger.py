@@ -97,7 +97,7 @@ class Ledger:
     def spread(self, name: str) -> Array:
         """The standard deviation of one round's value."""
         if name in self.means:
-            return np.sqrt(self._squares[name] / (self.rounds - 1))
+            return np.sqrt(self._squares[name] / np.maximum(self.rounds - 1, 1))
         low, _, high = self._quartiles(name)
         return (high - low) / _QUARTILES_APART
 
@@ -133,10 +133,14 @@ class Ledger:
         return self._batch_sums[name][:, points], counts
 
     def by_block(self, name: str, points: Array) -> Array | None:
-        """(2, points, blocks): the mean share or usage of each block in the even rounds, and in the odd ones."""
+        """(2, points, blocks): the mean share or usage of each block in the even rounds, and in the odd ones.
+
+        A single round stands for both. Its own noise then stays in their product, as it should.
+        """
         if name not in self._block_sums:
             return None
-        return self._block_sums[name][:, points] / np.maximum(self._block_counts[name][:, points], 1)
+        sums, counts = self._block_sums[name][:, points], self._block_counts[name][:, points]
+        return np.where(counts > 0, sums / np.maximum(counts, 1), sums[::-1] / np.maximum(counts[::-1], 1))
 
     def first_fits(self, name: str, points: Array) -> tuple[Array, Array] | None:
         """The first draws' `splits`, and their fits' values as (points, draws, fits), NaN where a point had none."""

@@ -47,6 +47,7 @@ class Measurement:
     ) -> None:
         self.plan, self._ledgers, self._caps, self._stopping = plan, ledgers, caps, stopping
         self.made_by, self.is_superseded = made_by, False
+        self._fewest_rounds = min(2, stopping.rounds or 2)  # a diagnosis asks for a single cross-validation
         self.starts, self._experiment_of, self._place_of = point_numbers(plan)
 
     def __len__(self) -> int:
@@ -58,7 +59,7 @@ class Measurement:
             (number, start + places)
             for start, entrant in zip(self.starts, self.plan.entrants, strict=False)
             for number, places in zip(entrant.experiments, entrant.places, strict=True)
-            if self._ledgers[number].rounds.min() >= 2
+            if self._ledgers[number].rounds.min() >= self._fewest_rounds
         ]
 
     def summarise(self) -> tuple[dict[str, Array], Array]:
@@ -138,7 +139,7 @@ class Measurement:
             terms = [self.term(after[pairs], 1.0), self.term(before[pairs], -factors[pairs])]
             rounds = [term.ledger.rounds[term.points] for term in terms]
             if (
-                np.array_equal(rounds[0], rounds[1]) and rounds[0].min() >= 2
+                np.array_equal(rounds[0], rounds[1]) and rounds[0].min() >= self._fewest_rounds
             ):  # as they are unless the run was cut short
                 columns[:, pairs] = list(vars(estimate(name, terms)).values())
         return Estimates(*columns)

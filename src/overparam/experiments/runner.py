@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -119,18 +119,40 @@ class Runner:
     def _evidence(self, batches: list[_Batch], phase: str, checkpoint: Checkpoint | None) -> Iterator[list[Evidence]]:
         """Each batch's evidence. Only what the checkpoint lacks is run."""
         if checkpoint is None:
-            tasks = (self._task(batch.experiment, phase, batch.rounds) for batch in batches)
-            yield from self._pool.run(tasks, self._choose_workers())
+            yield from self._run([self._task(batch.experiment, phase, batch.rounds) for batch in batches])
             return
         left = [checkpoint.missing(batch.experiment, phase, batch.rounds) for batch in batches]
         new = [
             self._task(batch.experiment, phase, rounds) for batch, rounds in zip(batches, left, strict=True) if rounds
         ]
-        results = self._pool.run(new, self._choose_workers() if new else 1)
+        results = self._run(new)
         for batch, rounds in zip(batches, left, strict=True):
             if rounds:
                 checkpoint.save(batch.experiment, phase, rounds, next(results))
             yield [checkpoint.load(batch.experiment, phase, *one) for one in batch.rounds]
+        next(results, None)
+
+    def _run(self, tasks: list[Task]) -> Iterator[list[Evidence]]:
+        """A round whose every fold is worth a task is shared out among the workers, and pooled here."""
+        if not tasks:
+            return
+        is_large = [
+            one.fitter.rounds_together == 1 and one.fitter.work().sum() >= one.sampler.folds * _TASK_WORK / 2
+            for one in self._experiments
+        ]
+        pieces = [
+            [(number, [rounds[0]._replace(fold=fold)]) for fold in range(folds)]
+            if (folds := self._experiments[number].sampler.folds) > 1 and is_large[number] and len(rounds) == 1
+            else [(number, rounds)]
+            for number, rounds in tasks
+        ]
+        results = self._pool.run(chain.from_iterable(pieces), self._choose_workers())
+        for (number, rounds), own in zip(tasks, pieces, strict=True):
+            if len(own) == 1:
+                yield next(results)
+            else:
+                parts: list[Any] = [part for (of_fold,) in islice(results, len(own)) for part in of_fold]
+                yield [self._experiments[number].pool(rounds[0], parts)]
         next(results, None)  # lets the pool finish
 
     def _batches(self, index: int, start: Array, plan: Array) -> Iterator[_Batch]:

@@ -39,7 +39,9 @@ def estimate(name: str, terms: Sequence[Term]) -> Estimates:
         total = widened + mc_se**2
         # Satterthwaite's degrees of freedom for a sum of two estimated variances, and Student's t for those.
         rounds = first.ledger.rounds[first.points]
-        freedom = 1 / ((widened / total) ** 2 / table.freedom + (mc_se**2 / total) ** 2 / (rounds - 1))
+        freedom = 1 / (
+            (widened / total) ** 2 / table.freedom + (mc_se**2 / total) ** 2 / np.where(rounds > 1, rounds - 1, np.inf)
+        )
         return Estimates(value, np.where(total > 0, stdtrit(freedom, _TWO_ERRORS) / 2, 1) * np.sqrt(total), mc_se)
 
 
@@ -50,7 +52,7 @@ def _paired_error(name: str, terms: Sequence[Term]) -> Array:
     counts = batches[0][1]
     rounds = counts.sum(axis=0)
     squares = (sums - counts * sums.sum(axis=0) / rounds) ** 2 / np.maximum(counts, 1)
-    return np.sqrt(squares.sum(axis=0) / (np.count_nonzero(counts, axis=0) - 1) / rounds)
+    return np.sqrt(squares.sum(axis=0) / np.maximum(np.count_nonzero(counts, axis=0) - 1, 1) / rounds)
 
 
 def _for_skewness(skewness: Array | float) -> Array:

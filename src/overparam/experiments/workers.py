@@ -11,7 +11,7 @@ from typing import Any
 
 from overparam.experiments.experiment import Experiment
 from overparam.numerics.threads import one_thread
-from overparam.problem.rounds import Evidence, Round
+from overparam.problem.rounds import Round
 
 Task = tuple[int, Sequence[Round]]
 """An experiment's number, and some of its rounds."""
@@ -19,17 +19,17 @@ Task = tuple[int, Sequence[Round]]
 _RECEIVED: dict[str, Sequence[Experiment]] = {}
 
 
-def _run(experiment: Experiment, rounds: Sequence[Round]) -> list[Evidence]:
+def _run(experiment: Experiment, rounds: Sequence[Round]) -> list[Any]:
     with one_thread():
         return experiment.run(rounds)
 
 
-def _run_on_cluster(experiments: "Parcel", number: int, rounds: Sequence[Round]) -> list[Evidence]:
+def _run_on_cluster(experiments: "Parcel", number: int, rounds: Sequence[Round]) -> list[Any]:
     one_thread()  # for good: a worker's threads would undo each other's limit
     return _run(experiments.content[number], rounds)
 
 
-def _run_if_received(token: str, content: bytes | None, number: int, rounds: Sequence[Round]) -> list[Evidence] | None:
+def _run_if_received(token: str, content: bytes | None, number: int, rounds: Sequence[Round]) -> list[Any] | None:
     """None asks for the task again, with the experiments enclosed."""
     if content is not None and token not in _RECEIVED:
         import cloudpickle
@@ -67,7 +67,7 @@ class Workers:
         self._device = device
         self._experiments, self._token, self._scattered = experiments, uuid.uuid4().hex, None
 
-    def run(self, tasks: Iterable[Task], workers: Any) -> Iterator[list[Evidence]]:
+    def run(self, tasks: Iterable[Task], workers: Any) -> Iterator[list[Any]]:
         if client := dask_client(workers):
             return self._on_dask(iter(tasks), client)
         if isinstance(workers, Executor):
@@ -82,7 +82,7 @@ class Workers:
             parallel = Parallel(workers, return_as="generator", batch_size=1)
         return parallel(delayed(_run)(self._experiments[number], rounds) for number, rounds in tasks)
 
-    def _on_device(self, tasks: Iterable[Task], threads: int) -> Iterator[list[Evidence]]:
+    def _on_device(self, tasks: Iterable[Task], threads: int) -> Iterator[list[Any]]:
         """A batch of rounds in flight at once, so that the device works on some while the host sums up others."""
         with (
             one_thread(),
@@ -90,7 +90,7 @@ class Workers:
         ):
             yield from pool.map(lambda task: _run(self._experiments[task[0]], task[1]), tasks)
 
-    def _on_dask(self, tasks: Iterator[Task], client: Any) -> Iterator[list[Evidence]]:
+    def _on_dask(self, tasks: Iterator[Task], client: Any) -> Iterator[list[Any]]:
         if self._scattered is None:
             client.wait_for_workers(1)
             self._scattered = client.scatter(Parcel(self._experiments), broadcast=True, hash=False)
@@ -112,11 +112,11 @@ class Workers:
 
         return cloudpickle.dumps(self._experiments)
 
-    def _on_executor(self, tasks: Iterator[Task], executor: Executor) -> Iterator[list[Evidence]]:
+    def _on_executor(self, tasks: Iterator[Task], executor: Executor) -> Iterator[list[Any]]:
         window = getattr(executor, "_max_workers", None) or os.cpu_count() or 1
         numbered, given = enumerate(tasks), 0
         running: dict[Future[Any], tuple[int, Task]] = {}
-        finished: dict[int, list[Evidence]] = {}
+        finished: dict[int, list[Any]] = {}
         try:
             with one_thread():  # threads would otherwise undo each other's limit
                 while True:

@@ -4,7 +4,8 @@ import numpy as np
 import xarray as xr
 
 from overparam.asymptotics.forecast import ERRORS, SAFE_SHARE
-from overparam.errors import InputError, whole_number
+from overparam.errors import InputError
+from overparam.experiments.measurement import Settings
 from overparam.forecasts.checks import check, largest_check
 from overparam.forecasts.pilots import FEWEST_ROWS, Forecaster
 from overparam.numerics import Array
@@ -21,20 +22,12 @@ TOLERANCE = 0.08
 """How far a refit, plus its own standard error, may lie from the forecast."""
 
 
-def can_forecast(data: Data) -> bool:
-    return data.times is None and data.weights is None and data.splitter.group_count >= FEWEST_ROWS
-
-
-def forecast_on_table(student: BuiltIn, data: Data, grid: Grid, pilot: int | None, seed: int) -> xr.Dataset:
-    if data.times is not None or data.weights is not None:
-        raise InputError(
-            "A forecast takes the rows to be alike, which those with times or weights are not. Use `measure`."
-        )
+def forecast_on_table(student: BuiltIn, data: Data, grid: Grid, pilot: int | None, settings: Settings) -> xr.Dataset:
     student.require_spare_rows(data, grid)
     points = np.array([grid.flat(name) for name in ("samples", "width", "ridge")], dtype=float)
     if student.width_counts_columns and np.any(points[1] % 1):
         raise InputError("On a table, a linear student's width is a whole number of its columns.")
-    forecaster = Forecaster(student, data, pilot, Stream(whole_number("seed", seed, 0)) / "forecast")
+    forecaster = Forecaster(student, data, pilot, Stream(settings.seed) / "forecast")
     found = forecaster.at(*points)
     # No refit can vouch for a point that is larger than the checks, so it must stay well within the pilot's reach.
     activation = student.layers_for_theory.activation
@@ -44,7 +37,9 @@ def forecast_on_table(student: BuiltIn, data: Data, grid: Grid, pilot: int | Non
     answered = ~np.isnan(found["test"])
     miss, variance_miss = np.full((2, grid.size), np.nan)
     if answered.any():
-        misses = check(forecaster, points[:, answered], {name: part[answered] for name, part in found.items()}, seed)
+        misses = check(
+            forecaster, points[:, answered], {name: part[answered] for name, part in found.items()}, settings
+        )
         miss[answered], variance_miss[answered] = misses.test, misses.variance
     status = np.where(answered, np.where(miss <= TOLERANCE, Status.ok, Status.failed_check), Status.beyond_pilot)
     variables = {name: found[name] for name in ERRORS} | _intervals(found, miss, variance_miss)
@@ -52,7 +47,9 @@ def forecast_on_table(student: BuiltIn, data: Data, grid: Grid, pilot: int | Non
     variables["check_miss"] = miss
     if np.any(grid["ridge"] == BEST):
         variables["best_ridge"] = np.where(answered, found["best_ridge"], np.nan)
-    return build_result(grid, variables, status, record("theory", student, data, pilot=forecaster.size, seed=seed))
+    return build_result(
+        grid, variables, status, record("theory", student, data, pilot=forecaster.size, seed=settings.seed)
+    )
 
 
 def _intervals(found: dict[str, Array], miss: Array, variance_miss: Array) -> dict[str, Array]:

@@ -1,6 +1,6 @@
 """Refits at a few of a forecast's points, which say how far it can be trusted at the others."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import xarray as xr
@@ -34,7 +34,7 @@ def largest_check(forecaster: Forecaster) -> int:
     return min(_LARGEST_CHECK, forecaster.data.most_samples(1))
 
 
-def check(forecaster: Forecaster, points: Array, found: dict[str, Array], seed: int) -> Misses:
+def check(forecaster: Forecaster, points: Array, found: dict[str, Array], settings: Settings) -> Misses:
     """For each of `points` (samples, width and ridge by point), the worst miss at the checks most like it.
 
     The checks are some of the points, spread over their range, and shrunk where refits would be too large.
@@ -51,11 +51,11 @@ def check(forecaster: Forecaster, points: Array, found: dict[str, Array], seed: 
     expected, smaller = forecaster.at(*for_test), forecaster.at(*for_variance)
     misses = np.full((2, len(chosen)), [[np.inf], [np.nan]])
     for number in np.flatnonzero(np.isfinite(expected["test"])):
-        refit = _refit(forecaster, for_test[:, number], seed)
+        refit = _refit(forecaster, for_test[:, number], settings)
         misses[0, number] = np.nan_to_num(_miss(refit, "test", expected["test"][number]), nan=np.inf, posinf=np.inf)
         if limits[1] > 2 and smaller["freedom"][number] >= _SAME_MODES * expected["freedom"][number]:
             if for_variance[0, number] < for_test[0, number]:
-                refit = _refit(forecaster, for_variance[:, number], seed)
+                refit = _refit(forecaster, for_variance[:, number], settings)
             misses[1, number] = _miss(refit, "variance", smaller["variance"][number])
     distances = _distances(places, places[chosen])
     near = distances <= 2 * distances.min(axis=1, keepdims=True)
@@ -74,7 +74,7 @@ def _shrunk(forecaster: Forecaster, points: Array, ridges_used: Array, most: int
     return np.array([shrunk, widths, ridges])
 
 
-def _refit(forecaster: Forecaster, point: Array, seed: int) -> xr.Dataset:
+def _refit(forecaster: Forecaster, point: Array, settings: Settings) -> xr.Dataset:
     samples, width, ridge = point
     columns = min(width, 4 * samples)  # a kernel costs about as much as that many features
     rounds = int(np.clip(_CHECK_WORK / (samples * columns * (min(samples, columns) + 100)), 4, 80))
@@ -82,7 +82,7 @@ def _refit(forecaster: Forecaster, point: Array, seed: int) -> xr.Dataset:
         rounds = max(4, rounds // 3)
     rounds = max(2, rounds // forecaster.data.splitter.layout(int(samples)).folds)
     entry = Entry(forecaster.student, samples, None, width, "best" if ridge == BEST else ridge)
-    return Study([entry], forecaster.data, Question(), Settings(Stopping(rounds=rounds), seed)).result()
+    return Study([entry], forecaster.data, Question(), replace(settings, stopping=Stopping(rounds=rounds))).result()
 
 
 def _miss(refit: xr.Dataset, name: str, expected: float) -> float:

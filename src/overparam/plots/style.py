@@ -68,6 +68,13 @@ def new_panels(count: int, ax: Any, columns: int = 2) -> tuple[Figure, list[Axes
     return figure, [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
 
 
+def narrow_panel() -> tuple[Figure, Axes]:
+    """One panel whose text can still be read when a phone shrinks it to its screen."""
+    from matplotlib import pyplot
+
+    return pyplot.subplots(figsize=(4.8, 3.9), layout="constrained")
+
+
 def finish_figure(figure: Figure, title: str, key: Mapping[str, Any]) -> None:
     """A title above the panels, and one legend below them."""
     width = figure.get_figwidth()

@@ -19,6 +19,7 @@ class Round(NamedTuple):
     number: int
     stream: Stream
     points: Array  # those that take part, as positions in their experiment
+    fold: int | None = None  # if only this one of its draws is to be made
 
 
 @dataclass(frozen=True)

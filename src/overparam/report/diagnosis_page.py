@@ -1,34 +1,91 @@
-"""A diagnosis as one HTML page."""
+"""A diagnosis as one HTML page, or as JSON."""
 
+import json
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from overparam.diagnosis.findings import Diagnosis
+import numpy as np
+
+from overparam.diagnosis.findings import Diagnosis, is_exact
+from overparam.files import replacing
+from overparam.plots import style
 from overparam.plots.figure import plot
-from overparam.plots.style import name_of
+from overparam.plots.learning_curves import plot_learning_curve
 from overparam.report.pages import embed_figure, write_page
 
-_ABOUT = {
-    "samples": "A falling variance is what more rows buy. Past the sizes refitted there is only the forecast.",
-    "width": "Without a ridge the variance peaks where the model can just fit its training rows.",
-    "ridge": "A ridge trades variance for bias.",
-}
+SUFFIXES = (".html", ".htm", ".json")
+
+
+class Picture(NamedTuple):
+    title: str
+    image: str
+    caption: str
 
 
 def write_report(diagnosis: Diagnosis, path: str | Path) -> None:
-    """Write the verdict, its curves and the spectrum as one self-contained page."""
-    sections = []
-    for name, results in diagnosis.curves.items():
-        # A forecast that failed its check is not shown at all.
-        shown = [
-            result if "rounds" in result else result.where(result.status == "ok").assign_coords(status="ok")
-            for result in results
-        ]
-        picture = embed_figure(plot(*(result for result in shown if result.test.notnull().any()), x=name))
-        sections.append((f"Against {name_of(name)}", picture, _ABOUT.get(name, "")))
-    if diagnosis.fit is not None and diagnosis.fit.rank > 1:
-        about = (
-            "The eigenvalues of ZᵀZ for one training set. Directions with eigenvalues under the ridge, here "
-            f"{diagnosis.fit.ridge:.2g}, are damped; small ones above it are where the variance comes from."
-        )
-        sections.append(("Spectrum", embed_figure(plot(diagnosis.fit)), about))
-    write_page("diagnosis.html", Path(path), diagnosis=diagnosis, data=diagnosis.data, sections=sections)
+    """Write the verdict, the actions and the curves as one self-contained page or, to a `.json` file, their numbers."""
+    if (path := Path(path)).suffix.lower() == ".json":
+        with replacing(path) as temporary:
+            temporary.write_text(json.dumps(_finite(diagnosis.as_dict()), indent=1))
+        return
+    pictures = {
+        "curve": _learning_curve(diagnosis),
+        "sweeps": list(_sweeps(diagnosis)),
+        "last": list(_of_threshold(diagnosis)),
+    }
+    write_page("diagnosis.html", path, diagnosis=diagnosis, data=diagnosis.data, units=diagnosis.units, **pictures)
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no infinity or NaN."""
+    if isinstance(value, dict):
+        return {name: _finite(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    value = value.item() if isinstance(value, np.generic) else value
+    return None if isinstance(value, float) and not np.isfinite(value) else value
+
+
+def _learning_curve(diagnosis: Diagnosis) -> Picture | None:
+    if is_exact(diagnosis.point):
+        return None
+    *forecasts, measured = diagnosis.curves["samples"]
+    forecast, units = next(iter(forecasts), None), diagnosis.units
+
+    def shown(loss: np.ndarray) -> np.ndarray:
+        return np.maximum(loss, 0) ** (0.5 if units.is_rooted else 1)
+
+    figure = plot_learning_curve(measured, forecast, int(diagnosis.point.samples), units.shown, shown)
+    caption = f"The {units.shown} at each size of training set, with bars of two standard errors. Variance is the gap between the error on new rows and bias and noise alone."
+    if forecast is not None and (forecast.status == "ok").any():
+        caption += " The dashed line and its band are the forecast."
+    return Picture("The learning curve", embed_figure(figure), caption)
+
+
+def _panel(*results: Any, **options: Any) -> str:
+    figure, axes = style.narrow_panel()
+    plot(*results, ax=axes, **options)
+    return embed_figure(figure)
+
+
+def _sweeps(diagnosis: Diagnosis) -> Iterator[Picture]:
+    for name, (result, *_) in diagnosis.curves.items():
+        if name.startswith("param_"):
+            caption = f"The {diagnosis.units.loss} on new rows and on the training rows, for each value that was tried."
+            yield Picture(
+                f"Against {name.removeprefix('param_')}", _panel(result, x=name, y=["test", "train"]), caption
+            )
+
+
+def _of_threshold(diagnosis: Diagnosis) -> Iterator[Picture]:
+    for name, setting in (("width", ", with no ridge"), ("ridge", "")):
+        for result in diagnosis.curves.get(name, ()):
+            caption = f"The squared error and its variance at each {name}{setting}, for training sets of {int(result.samples):,} rows."
+            if name == "width" and result.capacity.min() <= result.samples <= result.capacity.max():
+                caption += " At the dashed line the model can just fit every training row."
+            yield Picture(f"Against the {name}", _panel(result, x=name, y=["test", "variance"]), caption)
+    if (fit := diagnosis.fit) is not None and fit.rank > 1:
+        caption = f"The eigenvalues of ZᵀZ for one training set of {len(fit.X):,} rows. The small ones are where variance comes from"
+        damped = f", unless they are under the ridge, which is {fit.ridge:.2g}." if fit.ridge else "."
+        yield Picture("The spectrum", _panel(fit), caption + damped)

@@ -25,7 +25,7 @@ def embed_figure(figure: "Figure") -> str:
     from matplotlib import pyplot
 
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=120)
+    figure.savefig(buffer, format="png", dpi=200)
     pyplot.close(figure)
     return _embedded(buffer.getvalue())
 

@@ -32,6 +32,7 @@ class Question:
     include: tuple[str, ...] = ()
     loss: str = "squared"
     scorers: Mapping[str, Any] = field(default_factory=dict)
+    tests_every_row: bool = False  # in each round, at any size, even if the errors at each are not wanted
 
 
 @dataclass(frozen=True)

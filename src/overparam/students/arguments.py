@@ -36,7 +36,7 @@ def built_in_student(student: Any, source: Any, verb: str) -> BuiltIn:
     as_source(source)
     if not as_student(student).layers_for_theory:
         raise InputError(
-            f"`{verb}` takes Linear, RandomFeatures or NeuralTangent. For any other student, use `measure`."
+            f"Here `{verb}` takes Linear, RandomFeatures or NeuralTangent. For any other student, use `measure`."
         )
     return student
 

@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import re
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -72,6 +73,18 @@ class Estimator(TrainedStudent):
     def has_parameter(self, name: str) -> bool:
         """CatBoost lists only the parameters that have been set, so its constructor is asked too."""
         return name in own_parameters(self.model) or name in inspect.signature(type(self.model)).parameters
+
+    @property
+    def own_parameters(self) -> dict[str, Any]:
+        """With any that `params` fixes."""
+        return own_parameters(self._variants[0])
+
+    @property
+    def family(self) -> str:
+        last = self.kind.rpartition(" ")[2]
+        if re.search("HistGradientBoosting|LGBM|XGB|CatBoost", last):
+            return "boosting"
+        return "linear" if re.search("^(Scaled)?(Ridge(CV)?$|Logistic)", last) else ""
 
     def _different_in_kind(self) -> list[dict[str, Any]]:
         """Values of `params` that cover every choice among things that are not numbers, such as a pipeline's steps."""

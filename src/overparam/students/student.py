@@ -91,6 +91,11 @@ class Student(ABC):
     def has_parameter(self, name: str) -> bool:
         return False
 
+    @property
+    def family(self) -> str:
+        """ "linear" or "boosting" if it is one of those, so that a diagnosis need not try it again."""
+        return "linear" if self.width_counts_columns else ""
+
     def prepared(self, source: Source) -> Self:
         """This student, with whatever it needs to know of the source. Nothing is fitted."""
         return self

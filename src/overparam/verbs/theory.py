@@ -9,19 +9,20 @@ from overparam.asymptotics.best_ridge import with_best_ridges
 from overparam.asymptotics.quantities import quantities
 from overparam.asymptotics.teachers import problems, theory_status
 from overparam.errors import InputError
-from overparam.forecasts.checked import forecast_on_table
+from overparam.experiments.planning import Entry, parse_question
+from overparam.forecasts.forecast import forecast
 from overparam.numerics import Array
 from overparam.problem.quantities import parse_include, require_meaning
 from overparam.problem.results import build_result
 from overparam.problem.ridges import BEST, with_infinity
 from overparam.sources.table.data import Data
 from overparam.sources.teacher.teacher import Teacher
-from overparam.students.arguments import built_in_student, parse_grid, record
-from overparam.students.student import Student
+from overparam.students.arguments import as_student, built_in_student, parse_grid, record
+from overparam.verbs.options import parse_settings
 
 
 def theory(
-    student: Student,
+    student: Any,
     source: Teacher | Data,
     *,
     samples: Any = None,
@@ -31,12 +32,15 @@ def theory(
     include: Any = (),
     pilot: int | None = None,
     seed: int = 0,
+    loss: str | None = None,
+    workers: Any = None,
 ) -> xr.Dataset:
     """The errors of `student` on `source` when samples, features and width are large, at their given ratios.
 
     Args:
-        student: `Linear`, `RandomFeatures` or `NeuralTangent`.
+        student: `Linear`, `RandomFeatures` or `NeuralTangent`; or, on `Data`, any student that `measure` takes.
         source: A `Teacher`, for the exact limit; or `Data`, for a forecast that is checked against a few refits.
+            Any other student's forecast extends its learning curve, up to ten times the table's rows.
         samples, features, width: Each a positive number, or a sequence, which becomes a dimension. Fractions are
             welcome: `samples=1` makes the others the papers' ratios.
         ridge: λ in ‖y − Zw‖² + λ‖w‖², likewise; "best" is the one of least test error.
@@ -44,21 +48,28 @@ def theory(
             "label_parts" and "weakest_direction".
         pilot: On `Data`, the rows in a pilot's kernel: by default 1,024, or all of a table under twice that.
         seed: On `Data`, chooses the pilots and the refits.
+        loss, workers: On `Data`, as for `measure`.
 
     Returns:
         `train`, `test`, `bias2`, `variance` and `weight_norm2`, with test = bias2 + variance + noise. On `Data`,
         `bias2_plus_noise` replaces `bias2`; each has `_se`, `_low` and `_high`; and only `status` "ok" is advice.
+        A learning curve gives only `test`, with those three.
 
     >>> import overparam as op
     >>> result = op.theory(op.Linear(), op.Teacher(noise=0.1), samples=100, features=[50, 100, 200])
     >>> result.test.values.round(3).tolist()
     [0.2, inf, 0.7]
     """
-    student = built_in_student(student, source, "theory")
-    grid, include = parse_grid(student, source, samples, features, width, ridge, whole=False), parse_include(include)
+    include = parse_include(include)
     if isinstance(source, Data):
         require_meaning(include, (), "in a forecast", source.lacks)
-        return forecast_on_table(student, source, grid, pilot, seed)
+        entry = Entry(as_student(student), samples, features, width, ridge)
+        question = parse_question([entry.student], (), loss, None)
+        return forecast(entry, source, question, pilot, parse_settings(seed=seed, workers=workers))
+    student = built_in_student(student, source, "theory")
+    grid = parse_grid(student, source, samples, features, width, ridge, whole=False)
+    if loss not in (None, "squared"):
+        raise InputError("The theory on a Teacher is of the squared loss. Leave `loss` out.")
     if pilot is not None:
         raise InputError("pilot has no meaning on a Teacher, whose theory needs no rows. Leave it out.")
     require_meaning(include, (*student.groups, "rows"), f"for {student!r}", source.lacks)

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -96,7 +97,7 @@ class Data(Source):
         self.times = time_ranks(columns["times"]) if "times" in columns else None
         self.weights = weight_values(columns["weights"]) if "weights" in columns else None
         self.input_hashes = self.inputs.row_hashes()
-        self.splitter = self._splitter(copies)
+        self.splitter, self._are_copies = self._splitter(copies), copies
         self._ranks: dict[bool, LeadingRanks] = {}
 
     def _without_idle_rows(self, columns: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
@@ -126,7 +127,7 @@ class Data(Source):
             raise InputError(
                 "No earlier rows are left to train on once a group is set aside to test. Give more groups."
             )
-        self._notes.append(f"Models are tested on the latest {self.rows - len(splitter.trainable):,} rows.")
+        self._notes.append(f"Models are tested on the latest {splitter.testable_rows:,} rows.")
         return splitter
 
     @classmethod
@@ -194,6 +195,11 @@ class Data(Source):
         return self.targets.classes
 
     @property
+    def has_only_zero_and_one(self) -> bool:
+        """Such a target is two classes as much as it is a quantity: the squared loss means the same for both."""
+        return self.outputs == 1 and np.unique(self.labels).tolist() == [0, 1]
+
+    @property
     def outputs(self) -> int:  # type: ignore[override]
         return self.labels.shape[1]
 
@@ -258,6 +264,11 @@ class Data(Source):
     @cached_property
     def _scaled(self) -> ScaledMatrix:
         return ScaledMatrix(self._encoder, self.inputs.frame, self.scale)
+
+    @property
+    def can_be_encoded(self) -> bool:
+        """Whether the built-in students can take it at little cost."""
+        return self._cheap_encoder is not None
 
     @property
     def matrix(self) -> Array:
@@ -333,6 +344,27 @@ class Data(Source):
         is_exhausted = self.distinct_rows < np.inf  # so that more rows would span no more
         return LeadingRanks(matrix, intercept, self.rows if is_exhausted else self._distinct_inputs)
 
+    def in_folds(self, folds: int) -> Self:
+        """This table, split for cross-validation in that many folds, with at most two training sets in a draw."""
+        resplit = copy.copy(self)
+        resplit.splitter = copy.copy(self.splitter)
+        resplit.splitter.training_share, resplit.splitter.most_sets = 1 - 1 / folds, 2
+        return resplit
+
+    def part(self, rows: int, stream: Stream) -> "Data":
+        """A table of about that many random rows, with groups whole."""
+        groups = self.splitter.groups
+        places = stream.generator().permutation(self.splitter.group_count)[groups]
+        chosen = np.flatnonzero(places <= np.searchsorted(np.cumsum(np.bincount(places)), rows))
+        roles = {name: getattr(self, name) for name in ("groups", "times", "weights")}
+        given = {name: None if values is None else values[chosen] for name, values in roles.items()}
+        smaller = Data(
+            self.inputs.take(chosen), self.targets.take(chosen), scale=self.scale, copies=self._are_copies, **given
+        )
+        smaller.name, smaller.inputs.index = self.name, self.inputs.index[chosen]
+        smaller.targets = replace(smaller.targets, frame=self.y.iloc[chosen])
+        return smaller
+
     def with_classes(self, wanted_by: str) -> Self:
         classed = copy.copy(self)
         classed.targets = self.targets.as_classes(wanted_by)
@@ -355,7 +387,9 @@ class Data(Source):
         for where in distinct_combinations(sizes):
             samples = int(sizes[where[0]])
             quota = None if demands.draws_format == 1 else self._quota(demands.class_rows, samples, question)
-            layout = self.splitter.layout(samples, "rows" in question.include, quota, demands.draws_format == 1)
+            layout = self.splitter.layout(
+                samples, question.tests_every_row or "rows" in question.include, quota, demands.draws_format == 1
+            )
             yield where, TableSampler(table, layout, features, question, has_classes, scorers)
 
     def _rows(self, with_matrix: bool) -> TableRows:
@@ -377,7 +411,7 @@ class Data(Source):
         return by_difficulty(self.matrix if is_worth_it else np.empty((self.rows, 0)), self.labels)
 
     def _quota(self, least: int, samples: int, question: Question) -> ClassQuota | None:
-        """A scorer needs each class among the test rows, of which there are at least a fifth of the table."""
+        """A scorer needs each class among the test rows, of which there may be only a fold."""
         if self.classes is None or not (least or question.scorers):
             return None
         if least * len(self.classes) > samples:
@@ -385,7 +419,7 @@ class Data(Source):
                 f"samples={samples}, but the classifier needs {least} rows of each of the {len(self.classes)} "
                 f"classes. Give samples >= {least * len(self.classes)}."
             )
-        tests = int((1 - TRAINING_SHARE) * self.rows) if question.scorers else samples
+        tests = int((1 - self.splitter.training_share) * self.rows) if question.scorers else samples
         return ClassQuota(self.targets.codes, least, min(samples, tests) if least else tests)
 
     def _scorers(self, question: Question) -> Any:

@@ -51,6 +51,8 @@ class TableSampler(Sampler):
         self.block_count = _FORMAT_1_BLOCKS if layout.is_format_1 else int(self.blocks.max()) + 1
         if self.sets == 1 and not layout.is_format_1:
             self.steady_rounds = int(np.clip(np.ceil(_STEADY_TESTS / splitter.rows), 2, 10))
+            if self.samples == len(splitter.trainable):  # all of the past, so only a model's own randomness is left
+                self.steady_rounds = 2
 
     def draw(self, stream: Stream, fold: int = 0) -> Draw:
         return self.table.draw(self.layout, len(self.blocks) if self._tests_all else self.tests, stream, fold)

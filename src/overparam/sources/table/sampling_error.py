@@ -46,7 +46,7 @@ def sampling_error(name: str, terms: Sequence[Any]) -> SamplingError:
         effects, extra = effects + found.own + found.training, extra + _DOUBT_SHARE * found.doubt
         is_seen = is_seen & np.all(usage(alike[0], name) > 0, axis=0)
         if name == "variance":
-            extra = extra + _of_unstable_fits(first, found.scatter)
+            extra = extra + _of_unstable_fits(first, found.scatter) + _of_a_single_round(first)
     influence = pooled(effects * shares * is_seen, count)
     blocks = int(np.count_nonzero(pooled(shares, count)))
     freedom = max(blocks - 1, 1)
@@ -78,6 +78,13 @@ def _counted_twice(term: Term) -> Array:
     """
     means = term.ledger.means
     return np.clip(np.nan_to_num(_used(term) * means["variance"] / means["bias2_plus_noise"]), 0, 1)[term.points]
+
+
+def _of_a_single_round(term: Any) -> Array:
+    """The variance differs from draw to draw as a whole. With no second round to show that, the folds do."""
+    if term.ledger.rounds.max() > 1:
+        return np.zeros(1)
+    return term.ledger.first_fits("variance", term.points)[1].var(axis=(1, 2), ddof=1) / term.sampler.folds
 
 
 def _of_unstable_fits(term: Any, scatter: Array | float) -> Array:
@@ -136,7 +143,7 @@ def _skewness(term: Any, is_difference: bool) -> Array:
     that of a squared normal. So do whole blocks, as far as they vary more than independent rows would make them, as
     groups do that share their error. `tails` sees to anything worse.
     """
-    (losses, shares), rows = _block_losses(term, "test"), len(term.sampler.blocks)
+    (losses, shares), rows = _block_losses(term, "test"), term.sampler.table.splitter.testable_rows
     spread = np.linalg.norm(losses * shares / term.ledger.means["test"][term.points, None], axis=-1)
     shared = np.clip(np.nan_to_num(1 - 2 / rows / spread**2), 0, 1)  # a squared normal has the relative variance 2
     if not is_difference:  # in which most of a group's own error cancels

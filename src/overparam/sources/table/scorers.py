@@ -62,7 +62,8 @@ class Scorers:
             models = [[outcome.model for outcome in outcomes]]
         else:
             by_setting = zip(*(fit.predictions for fit in fits), strict=True)
-            models = [[self._from_scores(X, scores) for scores in by_fit] for by_fit in by_setting]
+            responses = ["predict_proba" if outcomes and outcomes[0].least_probability else "decision_function"]
+            models = [[self._from_scores(X, scores, responses) for scores in by_fit] for by_fit in by_setting]
         with _quietly():
             for name in self._scorers:
                 scores = np.array([[self._score(name, model, test) for model in by_fit] for by_fit in models])
@@ -97,7 +98,7 @@ class Scorers:
                 return np.nan
             raise FitError(f"The scorer {name!r} failed: {type(error).__name__}: {error}") from error
 
-    def _from_scores(self, X: Any, scores: Array, responses: Sequence[str] = ("decision_function",)) -> Replay:
+    def _from_scores(self, X: Any, scores: Array, responses: Sequence[str]) -> Replay:
         """A model that gave these `scores` (columns, rows). For classes it predicts the one that scores highest."""
         if self._classes is None:
             return Replay(None, X, {"predict": scores[0] if len(scores) == 1 else scores.T}, None)

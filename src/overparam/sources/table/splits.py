@@ -53,9 +53,15 @@ class Layout:
 
 
 class Splitter:
-    """`groups` numbers each row's group from 0; `copies` likewise marks rows that are copies of each other."""
+    """`groups` numbers each row's group from 0; `copies` likewise marks rows that are copies of each other.
+
+    Attributes:
+        training_share: Of the rows, the most that a draw trains on.
+        most_sets: The most training sets in a draw.
+    """
 
     in_time = False
+    training_share, most_sets = TRAINING_SHARE, _MOST_SETS
 
     def __init__(self, rows: int, groups: Array | None, copies: Array | None) -> None:
         self.rows = rows
@@ -92,7 +98,7 @@ class Splitter:
         """The largest size at which every shuffle of the groups gives `sets` training sets and a test set."""
         by_rows = (self.rows - 1) // sets - (self._rising_sizes[-1] - 1)
         by_groups = self._rising_sizes[: (self.group_count - 1) // sets].sum()
-        return int(min(int(TRAINING_SHARE * self.rows) // sets, max(by_rows, by_groups)))
+        return int(min(int(self.training_share * self.rows) // sets, max(by_rows, by_groups)))
 
     def require(self, samples: int) -> None:
         if samples > self.most_samples(1):
@@ -102,14 +108,14 @@ class Splitter:
             )
 
     def _why_so_few(self) -> str:
-        return f" in {self.group_count:,} groups" if self.most_samples(1) < int(TRAINING_SHARE * self.rows) else ""
+        return f" in {self.group_count:,} groups" if self.most_samples(1) < int(self.training_share * self.rows) else ""
 
     def layout(
         self, samples: int, every_row: bool = False, quota: ClassQuota | None = None, is_format_1: bool = False
     ) -> Layout:
         """`every_row` asks that each round test them all. So does a size that leaves room for only one training set."""
         self.require(samples)
-        sets = max(sets for sets in range(1, _MOST_SETS + 1) if self.most_samples(sets) >= samples)
+        sets = max(sets for sets in range(1, self.most_sets + 1) if self.most_samples(sets) >= samples)
         pool = max(samples, min(int(samples * self._spare), self.most_samples(sets)))
         if is_format_1:
             return Layout(sets, samples, pool, 1, self.group_count, is_format_1=True)
@@ -177,6 +183,10 @@ class Splitter:
         order = self.distinct_first(np.arange(self.rows), rng)
         chosen = np.sort(order[:samples])
         return chosen, order[~np.isin(self.groups[order], self.groups[chosen])]
+
+    @property
+    def testable_rows(self) -> int:
+        return self.rows - len(self._members) if self.in_time else self.rows
 
     @property
     def trainable(self) -> Array:

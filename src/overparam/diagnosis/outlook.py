@@ -1,0 +1,108 @@
+"""Would more rows help? The forecast for two, five and ten times the table, and the rows that a given error would need."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from overparam.diagnosis.changes import Change
+from overparam.diagnosis.estimates import Estimate, Units, plain
+from overparam.experiments.planning import Entry
+from overparam.forecasts.extrapolation import FARTHEST, Trend
+from overparam.problem.status import status_names
+from overparam.sources.table.data import Data
+
+MULTIPLES = (2, 5, 10)
+_GOALS = (0.05, 0.2)  # shares of the loss to be rid of, for which the rows are always given
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """The forecast beyond a table of `rows`. A larger table is taken to be cross-validated as this one was.
+
+    Attributes:
+        doubt: If the learning curve cannot be extended, why.
+    """
+
+    trend: Trend
+    rows: int
+    doubt: str = ""
+
+    @property
+    def forecast(self) -> xr.Dataset:
+        """As a line from the largest size that was measured."""
+        sizes = np.rint(self.trend.samples * np.geomspace(1, FARTHEST, 25))
+        variables, status = self.trend.at(sizes)
+        coordinates = {
+            "samples": sizes,
+            "status": ("samples", np.full(25, "failed_check") if self.doubt else status_names(status)),
+        }
+        return xr.Dataset({name: ("samples", values) for name, values in variables.items()}, coordinates)
+
+    def _change(self, multiple: int) -> Change:
+        ratio, error = (part.item() for part in self.trend.ratio(np.array([multiple * self.trend.samples])))
+        test = Estimate(
+            self.trend.test * ratio, self.trend.at(np.array([multiple * self.trend.samples]))[0]["test_se"].item()
+        )
+        action = f"getting {'twice' if multiple == 2 else f'{multiple} times'} as many rows ({multiple * self.rows:,})"
+        return Change(
+            action,
+            test,
+            Estimate(1 - ratio, error),
+            f"# collect {(multiple - 1) * self.rows:,} more rows",
+            forecast=True,
+        )
+
+    def as_change(self, samples: int) -> Change | None:
+        """Doubling the table, if the model in hand is the one of that many `samples` that uses all of it."""
+        return self._change(MULTIPLES[0]) if samples == self.trend.samples and not self.doubt else None
+
+    def rows_needed(self, loss: float) -> str:
+        """In words, with the range that the forecast's interval allows."""
+        if loss >= self.trend.test:
+            return "the rows in hand are enough"
+        if self.doubt:
+            return "this table cannot tell how many rows that would need"
+        multiples = np.geomspace(1, FARTHEST, 200)
+        ratio, error = self.trend.ratio(multiples * self.trend.samples)
+        reached = [multiples[self.trend.test * (ratio + sign * 2 * error) <= loss] * self.rows for sign in (-1, 0, 1)]
+        fewest, likely, most = (plain(rows[0], 2) if len(rows) else "" for rows in reached)
+        farthest = f"{FARTHEST * self.rows:,}"
+        if not likely:
+            return f"more than {farthest} rows" + (
+                f", most likely, and at least {fewest}" if fewest else ", if any number would do"
+            )
+        return f"about {likely} rows ({fewest} to {most or f'over {farthest}'})"
+
+    def in_words(self, units: Units) -> list[str]:
+        if self.doubt:
+            return [f"This table cannot tell what more rows would do: {self.doubt}."]
+        lines = [self._change(multiple).sentence(units).removesuffix(", by forecast.") + "." for multiple in MULTIPLES]
+        for goal in _GOALS:
+            loss = (1 - goal) * self.trend.test
+            lines.append(
+                f"A {units.loss} that is {goal:.0%} lower ({units.shown} {units.value(loss)}) needs {self.rows_needed(loss)}."
+            )
+        return lines
+
+    def as_records(self) -> list[dict[str, Any]]:
+        variables, status = self.trend.at(self.trend.samples * np.array(MULTIPLES))
+        names = ["failed_check"] * len(MULTIPLES) if self.doubt else status_names(status).tolist()
+        return [
+            {
+                "rows": multiple * self.rows,
+                **{name: values[place] for name, values in variables.items()},
+                "status": names[place],
+            }
+            for place, multiple in enumerate(MULTIPLES)
+        ]
+
+
+def outlook_for(entry: Entry, data: Data, curve: xr.Dataset) -> Outlook:
+    trend = Trend.of(curve, data.rows)
+    doubt = trend.doubt
+    can_peak = "capacity" in curve.coords and entry.ridge != "best"
+    if can_peak and trend.samples / 3 < float(curve.capacity.max()) < 2 * FARTHEST * trend.samples:
+        doubt = "the interpolation threshold is near these sizes, and the error peaks there"
+    return Outlook(trend, data.rows, doubt)
