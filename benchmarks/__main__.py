@@ -16,6 +16,7 @@ for module in (
     "commands",
     "coverage",
     "forecast_coverage",
+    "diagnosis",
 ):
     import_module(f"benchmarks.{module}")
 

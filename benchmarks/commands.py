@@ -27,7 +27,8 @@ def report_sizes():
             pd.DataFrame(X).add_prefix("x").assign(y=y).to_csv(
                 path := Path(folder) / "table.csv", index=False, float_format="%.6g"
             )
-            command(f"report {path} --target y", "60 s" * (rows == 20_000), label=f"report, {rows:,} rows")
+            words, target = ("", "30 s") if rows == 20_000 else (" --budget 60", "60 s, and the reading")
+            command(f"report {path} --target y{words}", target, label=f"report{words}, {rows:,} rows")
 
 
 @case

@@ -199,7 +199,7 @@ def forecast_truth():
 
 @case
 def diagnosis_cost():
-    """a diagnosis without actions, beside learning_curve plus bias_variance_decomp with their defaults, on one thread"""
+    """a diagnosis without actions, beside learning_curve plus bias_variance_decomp by their defaults, on one thread"""
     from mlxtend.evaluate import bias_variance_decomp
 
     for rows in (500, 10_000):

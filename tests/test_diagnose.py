@@ -283,7 +283,21 @@ def test_the_report_is_one_page_on_which_names_stay_text(student, tmp_path, monk
 
 def test_the_report_can_be_its_numbers(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    main("report diabetes --student linear --no-actions --by sex --goal 50 --out report.json".split())
+    main(
+        [
+            "report",
+            "diabetes",
+            "--student",
+            "linear",
+            "--no-actions",
+            "--by",
+            "sex",
+            "--goal",
+            "50",
+            "--out",
+            "report.json",
+        ]
+    )
     saved = json.loads(Path("report.json").read_text(), parse_constant=pytest.fail)
     assert f"RMSE {saved['point']['test']['value'] ** 0.5:.1f} ±" in (
         printed := re.sub(r"\s+", " ", capsys.readouterr().out)

@@ -40,8 +40,8 @@ class RivalOptions(StudentOptions):
 @dataclass(frozen=True)
 class ReportedOptions(StudentOptions):
     student: str | None = None  # type: ignore[assignment]
-    """linear, random-features or neural-tangent; scikit-learn's random-forest, extra-trees, gradient-boosting, tree, knn,
-    lasso, svr or logistic; or your own estimator, as my_module:model. [default: the best of a linear model, gradient
+    """linear, random-features or neural-tangent; scikit-learn's random-forest, extra-trees, gradient-boosting, tree,
+    knn, lasso, svr or logistic; or your own estimator, as my_module:model. [default: the best of a linear model, gradient
     boosting and random features]"""
 
 

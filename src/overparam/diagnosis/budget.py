@@ -37,7 +37,7 @@ class Budget:
     ) -> Data:
         """The table, or as large a random part of it as a verdict on these models can be reached for in time.
 
-        Ever larger parts are timed. The cost is taken to grow as it did between the last two, but at least in proportion.
+        Ever larger parts are timed. The cost is taken to grow as between the last two, but at least in proportion.
         """
         if self.left == np.inf:
             return data

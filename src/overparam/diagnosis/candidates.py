@@ -21,7 +21,7 @@ _WORTH_BAGGING = 0.2
 
 @dataclass(frozen=True)
 class Candidate:
-    """A change to try. If its entry has a sweep, `parameter` is the estimator's name for it, and the best value is taken.
+    """A change to try. If its entry has a sweep, `parameter` names it, and the best value is taken.
 
     Attributes:
         action: In words. With a sweep, this and the next two have {} for the value.
@@ -37,7 +37,7 @@ class Candidate:
     parameter: str | None = None
 
 
-def families(data: Data, samples: int, loss: str) -> dict[str, Candidate]:
+def families(data: Data, samples: int, loss: str, beside_linear: bool = False) -> dict[str, Candidate]:
     """A linear model, gradient boosting and random features, as far as they can take the table and give the loss."""
     from sklearn import ensemble
 
@@ -75,7 +75,8 @@ def families(data: Data, samples: int, loss: str) -> dict[str, Candidate]:
     }
     if loss == "squared":  # least squares gives no probabilities
         width = _WIDTH_ON_MANY_ROWS if samples > _MANY_ROWS else min(4 * samples, USUAL_WIDTH)
-        action = f"a {'wider' if width > data.features else 'nonlinear'} model ({width:,} random ReLU features, at their best ridge)"
+        kind = "wider" if beside_linear and width > data.features else "nonlinear"
+        action = f"a {kind} model ({width:,} random ReLU features, at their best ridge)"
         code = f"model = make_pipeline(StandardScaler(), RandomFeaturesRegressor(width={width}))"
         entry = Entry(RandomFeatures(), samples, width=width, ridge="best")
         found["features"] = Candidate(action, entry, code, f"--student random-features --width {width}", 1.5)
@@ -99,7 +100,7 @@ def candidates_for(
             yield _sweep(entry, step.parameter, step.values, step.meaning, step.cost)
     if student.layers_for_theory:
         yield from _of_built_in(entry)
-    for name, family in families(data, entry.samples, loss).items():
+    for name, family in families(data, entry.samples, loss, student.width_counts_columns).items():
         if name not in (student.family, *tried) and (name != "features" or student.width_counts_columns):
             yield family
     if "params" in student.takes and variance_share >= _WORTH_BAGGING and "bootstrap" not in student.own_parameters:

@@ -1,4 +1,4 @@
-"""What a change to the model would gain, with an error that is paired and that no choice among several has flattered."""
+"""What a change to the model would gain, with an error that is paired and that no choice has flattered."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -47,7 +47,10 @@ class Change:
 
     @property
     def harms(self) -> bool:
-        return -self.gain.value > max(2 * self.gain.se, _WORTH_IT) or (self.erratic and self.gain.value < 0)
+        """Judged by the logarithm of after/before, since a large ratio has a large error however sure it is."""
+        if (ratio := 1 - self.gain.value) <= 1 + _WORTH_IT:
+            return False
+        return bool(self.erratic or np.log(ratio) > 2 * self.gain.se / ratio)
 
     @property
     def outcome(self) -> str:

@@ -38,7 +38,7 @@ class Diagnosis:
 
     Attributes:
         point: The measurement of the model as it stands, by cross-validation.
-        changes: What other choices would gain, those that help first. Each has its `action`, `gain`, `outcome` and `code`.
+        changes: What other choices would gain, those that help first.
         curves: By the name of what is swept, a measurement and, before it, any forecast.
         variance_share: The part of the test error that is variance, measured at `variance_samples` rows.
         rows_used: How many of the table's rows the time allowed.
@@ -148,11 +148,15 @@ class Diagnosis:
         units, share = self.units, self.variance_share
         source = ""
         if self.variance_samples < self.point.samples:
-            source = f" That share comes from pairs of separate training sets of {self.variance_samples:,} rows, the largest that the folds allow."
+            source = (
+                f" That share comes from pairs of separate training sets of {self.variance_samples:,} rows, "
+                "the largest that the folds allow."
+            )
         found = [
             f"On its own training rows its {units.shown} is {units.value(float(self.point.train))}.",
             f"Variance is {share.percent()} of the {units.loss}, and the rest is bias and noise.{source}",
-            f"One table cannot tell bias from noise, but noise alone accounts for at most {units.shown} {units.value(self.noise_bound)}.",
+            "One table cannot tell bias from noise, but noise alone accounts for at most "
+            f"{units.shown} {units.value(self.noise_bound)}.",
         ]
         if (status := self.point.status.item()) not in ("ok", "capped"):
             found.append(f"These numbers are rough: {DOUBTS[Status[status]]}")

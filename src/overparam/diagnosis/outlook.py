@@ -1,4 +1,4 @@
-"""Would more rows help? The forecast for two, five and ten times the table, and the rows that a given error would need."""
+"""Would more rows help? The forecast for a larger table, and the rows that a given error would need."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -66,7 +66,8 @@ class Outlook:
             return "this table cannot tell how many rows that would need"
         multiples = np.geomspace(1, FARTHEST, 200)
         ratio, error = self.trend.ratio(multiples * self.trend.samples)
-        reached = [multiples[self.trend.test * (ratio + sign * 2 * error) <= loss] * self.rows for sign in (-1, 0, 1)]
+        bounds = [self.trend.test * ratio * np.exp(sign * 2 * error / ratio) for sign in (-1, 0, 1)]
+        reached = [multiples[bound <= loss] * self.rows for bound in bounds]
         fewest, likely, most = (plain(rows[0], 2) if len(rows) else "" for rows in reached)
         farthest = f"{FARTHEST * self.rows:,}"
         if not likely:
@@ -78,12 +79,19 @@ class Outlook:
     def in_words(self, units: Units) -> list[str]:
         if self.doubt:
             return [f"This table cannot tell what more rows would do: {self.doubt}."]
-        lines = [self._change(multiple).sentence(units).removesuffix(", by forecast.") + "." for multiple in MULTIPLES]
+        lines = []
+        for multiple in MULTIPLES:
+            change = self._change(multiple)
+            after = f"{units.shown} {units.value(change.test.value)}"
+            amount = Estimate(-change.gain.value, change.gain.se).percent("+")
+            lines.append(
+                f"{multiple} times the rows ({multiple * self.rows:,}): {after}, which changes the {units.loss} by "
+                f"{amount}.{' That may be no gain at all.' * (not change.helps)}"
+            )
         for goal in _GOALS:
             loss = (1 - goal) * self.trend.test
-            lines.append(
-                f"A {units.loss} that is {goal:.0%} lower ({units.shown} {units.value(loss)}) needs {self.rows_needed(loss)}."
-            )
+            after = f"{units.shown} {units.value(loss)}"
+            lines.append(f"A {units.loss} that is {goal:.0%} lower ({after}) needs {self.rows_needed(loss)}.")
         return lines
 
     def as_records(self) -> list[dict[str, Any]]:

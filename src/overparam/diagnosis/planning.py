@@ -1,4 +1,4 @@
-"""Settling what a diagnosis is of: the table's labels, as many of its rows as there is time for, and the model's size."""
+"""Settling what a diagnosis is of: the table's labels, as many rows as there is time for, and the model's size."""
 
 from contextlib import nullcontext
 from dataclasses import replace

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from overparam.diagnosis.estimates import Estimate, plain
+from overparam.diagnosis.estimates import Estimate
 from overparam.numerics import Array
 from overparam.sources.table.data import Data
 from overparam.sources.table.frames import as_numbers, is_text
@@ -47,7 +47,7 @@ class Slice:
 
 @dataclass(frozen=True)
 class RowErrors:
-    """A value for each row of `data`, NaN if it was not tested. `bias` and `variance` are at a smaller training size."""
+    """A value for each row of `data`, NaN if it was not tested. `bias` and `variance` are at half the size."""
 
     data: Data
     test: Array
@@ -72,9 +72,9 @@ class RowErrors:
         return Estimate(own.value / whole, own.se / whole) if whole > 0 else Estimate(np.nan, np.nan)
 
     def _slice(self, where: str, chosen: Array, among: Array, found_for: str = "") -> Slice:
-        parts = (self._relative(values, chosen, among) for values in (self.bias, self.variance))
+        bias, variance = (self._relative(values, chosen, among) for values in (self.bias, self.variance))
         return Slice(
-            where, int(np.sum(chosen & self._tested)), self._mean(self.test, chosen & among), *parts, found_for
+            where, int(np.sum(chosen & self._tested)), self._mean(self.test, chosen & among), bias, variance, found_for
         )
 
     def by_columns(self, columns: Sequence[Any]) -> list[Slice]:
@@ -102,10 +102,12 @@ class RowErrors:
                 ]
         sureness = -ndtri(0.025 / (2 * _JUDGED))
         slices = [self._slice(where, chosen, judging, kind) for kind, kept in best.items() for _, where, chosen in kept]
-        confirmed = [
-            one for one in slices if (part := getattr(one, one.found_for)).value > max(1 + sureness * part.se, _NOTABLE)
-        ]
-        return sorted(confirmed, key=lambda one: (one.found_for, -getattr(one, one.found_for).value))
+        confirmed = {  # by name, since a slice may have been found for both
+            one.where: one
+            for one in slices
+            if (part := getattr(one, one.found_for)).value > max(1 + sureness * part.se, _NOTABLE)
+        }
+        return sorted(confirmed.values(), key=lambda one: -one.test.value)
 
     def _excess(self, values: Array, chosen: Array, among: Array) -> float:
         """How far the slice's mean lies above the table's, in standard errors if its rows were like any others."""
@@ -113,7 +115,7 @@ class RowErrors:
         return float((inside.mean() - values[among].mean()) * np.sqrt(len(inside)))
 
     def worst_rows(self) -> dict[str, list[tuple[Any, float]]]:
-        """For bias and for variance, the user's labels of the rows with the most, and how many times the mean that is."""
+        """For bias and for variance, the labels of the rows with the most, and how many times the mean that is."""
         labels, worst = self.data.row_labels, {}
         for kind in ("bias", "variance"):
             values = getattr(self, kind)
@@ -143,7 +145,7 @@ def _cuts(column: pd.Series, is_whole: bool) -> Iterator[tuple[str, Array]]:
     values = as_numbers(column)
     edges = np.unique(np.nanquantile(values, (0.2, 0.4, 0.6, 0.8) if is_whole else _QUANTILES, method="lower"))
     words = [
-        str(column.iloc[np.argmax(values == edge)]) if column.dtype.kind in "mM" else plain(edge, 4) for edge in edges
+        str(column.iloc[np.argmax(values == edge)]) if column.dtype.kind in "mM" else f"{edge:,.7g}" for edge in edges
     ]
     if not is_whole:
         for edge, word in zip(edges, words, strict=True):

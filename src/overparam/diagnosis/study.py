@@ -57,6 +57,7 @@ class Study:
         self._not_tried: list[str] = []
         self._curves: dict[str, list[xr.Dataset]] = {}
         self._rivals: dict[str, tuple[Candidate, Measured]] = {}
+        self._option = ""  # what names the model on the command line, if the user did not
         began, runs = time.monotonic(), 1
         if entry is None:
             usual = families(data, samples, request.question.loss)
@@ -64,7 +65,7 @@ class Study:
             best = min(self._rivals, key=lambda name: np.nan_to_num(self._rivals[name][1].value("test"), nan=np.inf))
             self._tried, runs = dict(self._rivals), 2  # of which the linear one costs next to nothing
             candidate, self.model = self._rivals.pop(best)
-            entry = candidate.entry
+            entry, self._option = candidate.entry, f"{candidate.option} "
         else:
             self._tried, self.model = {}, self._at_full_size(entry)
         self.entry, self._seconds = entry, (time.monotonic() - began) / runs
@@ -141,8 +142,8 @@ class Study:
     def _point(self, halves: Measured) -> tuple[xr.Dataset, Estimate]:
         """The model's measurement, with its test error split in the proportion that two disjoint training sets show.
 
-        Near the interpolation threshold that proportion falls fast with the size. But the noise is at least √(train·test),
-        which least squares meets exactly, so the variance's share is at most what that leaves.
+        Near the interpolation threshold that proportion falls fast with the size. But the noise is at least
+        √(train·test), which least squares meets exactly, so the variance's share is at most what that leaves.
         """
         variance, rest = (
             Estimate(halves.value(name), halves.value(f"{name}_se")) for name in ("variance", "bias2_plus_noise")
@@ -215,6 +216,8 @@ class Study:
             texts = [text.replace("{}", repr(value) if text is candidate.code else str(value)) for text in texts]
             if name in self.request.params and run.result.test.size > 1:
                 self._curves[f"param_{name}"] = [run.result]
+        if texts[2] and not texts[2].startswith("--student"):
+            texts[2] = self._option + texts[2]
         change = measured_change(texts[0], self.model, run, place, code=texts[1], option=texts[2])
         change = replace(
             change, scores={key: score for key, score in change.scores.items() if key in self.request.question.scorers}

@@ -1,4 +1,4 @@
-"""For a built-in student: its errors through the interpolation threshold and along the ridge, and one fit's spectrum."""
+"""For a built-in student: its errors through the threshold and along the ridge, and one fit's spectrum."""
 
 from dataclasses import dataclass, replace
 from typing import Any

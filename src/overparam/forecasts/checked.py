@@ -7,7 +7,7 @@ from overparam.asymptotics.forecast import ERRORS, SAFE_SHARE
 from overparam.errors import InputError
 from overparam.experiments.measurement import Settings
 from overparam.forecasts.checks import check, largest_check
-from overparam.forecasts.pilots import FEWEST_ROWS, Forecaster
+from overparam.forecasts.pilots import Forecaster
 from overparam.numerics import Array
 from overparam.problem.grid import Grid
 from overparam.problem.results import build_result

@@ -5,9 +5,12 @@ over the most that were measured,
 
     part(m) = size × (floor + (1 − floor)·m^(−rate))          test(m) = variance(m) + (bias² + noise)(m)
 
-A few noisy sizes cannot pin those down: a best fit would jump between no floor and all floor. So every floor and rate on
-a grid is weighted by how well it fits, and the forecast is their mean, with their spread as its error. It is a ratio to
+A few noisy sizes cannot pin those down: a best fit would jump between no floor and all floor. So every floor and rate
+on a grid is weighted by how well it fits. The forecast is their mean, with their spread in its error. It is a ratio to
 the error at the largest size, since all sizes were tested on the same rows and share that part of their error.
+
+The constants were chosen on back-tests of three public tables and Friedman's function. The benchmark `forecast-truth`
+checks them on others.
 """
 
 from dataclasses import dataclass
@@ -21,99 +24,107 @@ from overparam.problem.status import Status
 FARTHEST = 10
 """Times the rows in hand. The forecasts have been tested up to there."""
 
-P = dict(rv=(0.15, 1.1), rb=(0.15, 0.9), fv=1.0, fb=1.0, nv=0.7, nb=0.5, nt=0.8, mis=0.02, m0=0.02, m1=0.25, wide=1.0)
-_GRID = 12
-_FEWEST_SIZES = 3
+_FLOORS = np.linspace(0, 1, 13) ** 4  # crowded near 0: on real tables a flexible model is seldom near its floor
+_VARIANCE_RATES = np.linspace(0.15, 1.1, 12)  # from a tree's in many dimensions to the 1/rows of least squares
+_BIAS_RATES = np.linspace(0.15, 0.9, 12)
+
+_UNSHARED = 0.7  # of a size's standard error. The rest comes from test rows that all sizes have, and cancels.
+_BEND = 0.05  # how far a curve may stray from any one law, for each halving of the rows
+_MISS_OF_THE_GAIN, _MISS_OF_THE_ERROR = 0.1, 0.015  # what back-tests miss by for each doubling, beyond the laws' spread
+_LEAST_NOISE = 0.005  # in the error at the largest size, so that no one law takes all the weight
+_FEWEST_SIZES = 3  # one for each number in a law
+_RISE = 3  # standard errors. A curve that goes up by more has a peak, which no law here can follow.
 
 
 @dataclass(frozen=True)
 class Trend:
-    """A learning curve, whose largest size is `samples` rows from a table of `rows`, with the error `test` ± `test_se`.
+    """A learning curve from a table of `rows`, and the laws that extend it.
 
     Attributes:
-        parts: (laws, 2, 3): the size, floor and rate of the variance and of the bias, under each law.
+        laws: (laws, 2, 3): the size, floor and rate of the variance and of the bias, under each law.
         weights: How well each law fits.
         doubt: If the curve cannot be extended, why.
     """
 
     curve: xr.Dataset
     rows: int
-    parts: Array
+    laws: Array
     weights: Array
     doubt: str = ""
 
     @classmethod
     def of(cls, curve: xr.Dataset, rows: int) -> "Trend":
         """`curve` has `test`, `variance` and `bias2_plus_noise`, with their errors, along rising `samples`."""
-        top, split = curve.isel(samples=-1), curve.isel(samples=np.flatnonzero(np.isfinite(curve.variance.values)))
-        if split.sizes["samples"] < _FEWEST_SIZES or not float(top.test) > 0:
-            return cls(
-                curve,
-                rows,
-                np.array([[[0, 1, 0], [1.0, 1, 0]]]),
-                np.ones(1),
-                "it has too few rows for a learning curve",
-            )
-        sizes = split.samples.values / float(top.samples)
-        (variances, of_variance), (biases, of_bias) = (
-            _laws(sizes, split[name].values, split[f"{name}_se"].values * noise, split.test.values, rates, f)
-            for name, noise, rates, f in (
-                ("variance", P["nv"], P["rv"], P["fv"]),
-                ("bias2_plus_noise", P["nb"], P["rb"], P["fb"]),
-            )
-        )
-        share = float(split.variance[-1] / split.test[-1])
-        noise = np.hypot(P["nt"] * np.sqrt(3 * max(share, 0)) * float(top.test_se / top.test), 0.005)
-        misfit = (
-            of_variance[:, None]
-            + of_bias
-            + (np.log((variances[:, None, 0] + biases[:, 0]) / float(top.test)) / noise) ** 2
-        )
+        top = curve.isel(samples=-1)
+        split = curve.isel(samples=np.flatnonzero(np.isfinite(curve.variance_se + curve.bias2_plus_noise_se)))
+        if split.sizes["samples"] < _FEWEST_SIZES or not (top.test > 0 and np.all(split.test > 0)):
+            flat = np.array([[[0.0, 1, 0], [1, 1, 0]]])
+            return cls(curve, rows, flat, np.ones(1), "it has too few rows for a learning curve")
+        variances, misfit_of_variance = _laws(split, "variance", _VARIANCE_RATES, float(top.samples))
+        biases, misfit_of_bias = _laws(split, "bias2_plus_noise", _BIAS_RATES, float(top.samples))
+        # The largest size has no split, so there the two laws must fit as a sum. What that size does not share with
+        # the others is the scatter between fits, which grows as the root of the variance's share.
+        share = max(float(split.variance[-1] / split.test[-1]), 0)
+        noise = np.hypot(np.sqrt(2 * share) * float(top.test_se / top.test), _LEAST_NOISE)
+        misfit_of_sum = (np.log((variances[:, None, 0] + biases[:, 0]) / float(top.test)) / noise) ** 2
+        misfit = misfit_of_variance[:, None] + misfit_of_bias + misfit_of_sum
         weights = np.exp((misfit.min() - misfit) / 2).ravel()
-        parts = np.stack(np.broadcast_arrays(variances[:, None], biases[None]), axis=2).reshape(-1, 2, 3)
-        kept = weights > 1e-4
-        return cls(curve, rows, parts[kept], weights[kept] / weights[kept].sum())
+        laws = np.stack(np.broadcast_arrays(variances[:, None], biases[None]), axis=2).reshape(-1, 2, 3)
+        kept = weights > 1e-4  # the rest would only cost time
+        return cls(curve, rows, laws[kept], weights[kept] / weights[kept].sum(), _doubt(curve))
 
     @property
     def samples(self) -> int:
+        """The largest size that was measured."""
         return int(self.curve.samples[-1])
 
     @property
     def test(self) -> float:
+        """The error there."""
         return float(self.curve.test[-1])
 
     def ratio(self, samples: Array) -> tuple[Array, Array]:
-        """The error at these sizes over that at the largest measured one, and its standard error."""
-        size, floor, rate = self.parts.T[..., None]
+        """The error at these larger sizes over `test`, and its standard error."""
+        size, floor, rate = self.laws.T[..., None]
         multiples = samples / self.samples
         ratios = np.sum(size * (floor + (1 - floor) * multiples**-rate), axis=0) / size.sum(axis=0)
         mean = self.weights @ ratios
-        spread = np.sqrt(self.weights @ (ratios - mean) ** 2)
-        return mean, np.sqrt(
-            (P["wide"] * spread) ** 2 + (P["m1"] * (1 - mean)) ** 2 + (P["m0"] * np.log2(multiples) * mean) ** 2
-        )
+        spread = self.weights @ (ratios - mean) ** 2
+        miss = np.log2(multiples) * np.hypot(_MISS_OF_THE_GAIN * (1 - mean), _MISS_OF_THE_ERROR * mean)
+        return mean, np.sqrt(spread + miss**2)
 
     def at(self, samples: Array) -> tuple[dict[str, Array], Array]:
-        ratio, error = self.ratio(samples)
-        relative = np.hypot(error / ratio, float(self.curve.test_se[-1]) / self.test)
-        test = self.test * ratio
-        status = np.where(
-            samples > FARTHEST * self.rows, Status.beyond_pilot, Status.failed_check if self.doubt else Status.ok
+        """The test error with its interval, and the status. Sizes inside the measured curve are read off it."""
+        sizes, errors = self.curve.samples.values, np.maximum(self.curve.test.values, np.finfo(float).tiny)
+        ratio, error = self.ratio(np.maximum(samples, self.samples))
+        test = ratio * np.exp(np.interp(np.log(samples), np.log(sizes), np.log(errors)))
+        between = _BEND * np.abs(np.log2(np.minimum(samples, self.samples)[:, None] / sizes)).min(axis=1)
+        measured = np.interp(samples, sizes, self.curve.test_se.values / errors)
+        relative = np.sqrt((error / ratio) ** 2 + measured**2 + between**2)
+        status = np.select(
+            [samples > FARTHEST * self.rows, samples < sizes[0]],
+            [Status.beyond_pilot, Status.outside_theory],
+            Status.failed_check if self.doubt else Status.ok,
         )
-        return {
-            "test": test,
-            "test_se": relative * test,
-            "test_low": test * np.exp(-2 * relative),
-            "test_high": test * np.exp(2 * relative),
-        }, status
+        low, high = test * np.exp(-2 * relative), test * np.exp(2 * relative)
+        return {"test": test, "test_se": relative * test, "test_low": low, "test_high": high}, status
 
 
-def _laws(sizes, values, errors, totals, rates, f):
-    floor, rate = (
-        part.ravel() for part in np.meshgrid(((np.arange(_GRID) + 0.5) / _GRID) ** f, np.linspace(*rates, _GRID))
-    )
-    values = np.maximum(values, np.maximum(errors / 2, 1e-6 * totals))
-    noise = np.hypot(errors / values, P["mis"] * np.log2(sizes))
-    logs = np.log(values) - np.log(floor[:, None] + (1 - floor[:, None]) * sizes ** -rate[:, None])
+def _laws(curve: xr.Dataset, part: str, rates: Array, most_samples: float) -> tuple[Array, Array]:
+    """For each floor and rate, the law (size, floor, rate) with the best size, and its χ² in the logarithm."""
+    floor, rate = (values.ravel() for values in np.meshgrid(_FLOORS, rates))
+    multiples, errors = curve.samples.values / most_samples, _UNSHARED * curve[f"{part}_se"].values
+    values = np.maximum(curve[part].values, np.maximum(errors / 2, 1e-6 * curve.test.values))  # to have a logarithm
+    noise = np.hypot(errors / values, _BEND * np.maximum(-np.log2(multiples), 0.5))
+    logs = np.log(values) - np.log(floor[:, None] + (1 - floor[:, None]) * multiples ** -rate[:, None])
     size = np.average(logs, axis=1, weights=noise**-2)
     return np.column_stack([np.exp(size), floor, rate]), np.sum(((logs - size[:, None]) / noise) ** 2, axis=1)
+
+
+def _doubt(curve: xr.Dataset) -> str:
+    if np.atleast_1d(curve.status.values)[-1] in ("heavy_tailed", "out_of_range", "diverged", "clipped"):
+        return "a few rows or rare fits rule its error"
+    test, errors = curve.test.values[-_FEWEST_SIZES:], curve.test_se.values[-_FEWEST_SIZES:]
+    if np.any(np.diff(test) > _RISE * errors[1:]):
+        return "its error rises with the rows somewhere, as it does near an interpolation threshold"
+    return ""

@@ -89,5 +89,6 @@ def require_enough_rows(data: Data) -> None:
     if data.most_samples(2) < _FEWEST_SAMPLES:
         raise InputError(
             f"The table's {data.rows:,} rows in {data.splitter.group_count:,} groups leave too few for two separate "
-            f"training sets of {_FEWEST_SAMPLES} rows and a test set. {FEWEST_ROWS} rows in {FOLDS} like groups would do."
+            f"training sets of {_FEWEST_SAMPLES} rows and a test set. "
+            f"{FEWEST_ROWS} rows in {FOLDS} like groups would do."
         )

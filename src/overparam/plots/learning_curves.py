@@ -1,6 +1,7 @@
-"""A model's learning curve on one panel, narrow enough for a phone: what was measured, the forecast, and where you are."""
+"""A model's learning curve, narrow enough for a phone: what was measured, the forecast, and where you are."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -20,7 +21,12 @@ def plot_learning_curve(
     for name, meaning in _SHOWN.items():
         value, error, number = measured[name].values, 2 * measured[f"{name}_se"].values, style.QUANTITY_STYLES[name]
         bars = np.abs(shown(np.array([value - error, value + error])) - shown(value))
-        look = {"color": style.COLOURS[number], "marker": style.MARKERS[number], "markersize": 4.5, "linewidth": 1}
+        look: dict[str, Any] = {
+            "color": style.COLOURS[number],
+            "marker": style.MARKERS[number],
+            "markersize": 4.5,
+            "linewidth": 1,
+        }
         axes.errorbar(measured.samples, shown(value), bars, capsize=1.5, label=meaning, **look)
     sizes = measured.samples.values
     if forecast is not None and (forecast.status == "ok").any():

@@ -57,7 +57,10 @@ def _learning_curve(diagnosis: Diagnosis) -> Picture | None:
         return np.maximum(loss, 0) ** (0.5 if units.is_rooted else 1)
 
     figure = plot_learning_curve(measured, forecast, int(diagnosis.point.samples), units.shown, shown)
-    caption = f"The {units.shown} at each size of training set, with bars of two standard errors. Variance is the gap between the error on new rows and bias and noise alone."
+    caption = (
+        f"The {units.shown} at each size of training set, with bars of two standard errors. "
+        "Variance is the gap between the error on new rows and bias and noise alone."
+    )
     if forecast is not None and (forecast.status == "ok").any():
         caption += " The dashed line and its band are the forecast."
     return Picture("The learning curve", embed_figure(figure), caption)
@@ -81,11 +84,17 @@ def _sweeps(diagnosis: Diagnosis) -> Iterator[Picture]:
 def _of_threshold(diagnosis: Diagnosis) -> Iterator[Picture]:
     for name, setting in (("width", ", with no ridge"), ("ridge", "")):
         for result in diagnosis.curves.get(name, ()):
-            caption = f"The squared error and its variance at each {name}{setting}, for training sets of {int(result.samples):,} rows."
+            caption = (
+                f"The squared error and its variance at each {name}{setting}, "
+                f"for training sets of {int(result.samples):,} rows."
+            )
             if name == "width" and result.capacity.min() <= result.samples <= result.capacity.max():
                 caption += " At the dashed line the model can just fit every training row."
             yield Picture(f"Against the {name}", _panel(result, x=name, y=["test", "variance"]), caption)
     if (fit := diagnosis.fit) is not None and fit.rank > 1:
-        caption = f"The eigenvalues of ZᵀZ for one training set of {len(fit.X):,} rows. The small ones are where variance comes from"
+        caption = (
+            f"The eigenvalues of ZᵀZ for one training set of {len(fit.X):,} rows. "
+            "The small ones are where variance comes from"
+        )
         damped = f", unless they are under the ridge, which is {fit.ridge:.2g}." if fit.ridge else "."
         yield Picture("The spectrum", _panel(fit), caption + damped)

@@ -36,7 +36,7 @@ def diagnose(
 
     Args:
         student: As for `measure`. None takes the best of a linear model, gradient boosting and random features.
-        samples: The size of a training set. By default it is the real one: ten-fold cross-validation of the whole table.
+        samples: The size of a training set. By default the real one: ten-fold cross-validation of the whole table.
         width: By default all columns for `Linear`; for the other built-in students twice the samples, up to 1,024.
         ridge: By default 0 for `Linear`, which is least squares, and "best" for the other built-in students.
         params: Values to try for an estimator's own parameters, as changes to it. By default they are chosen for it.

@@ -74,7 +74,7 @@ def find_cautions(inputs: pd.DataFrame, labels: Array, grouped: bool, timed: boo
 
 
 def _formula_of(inputs: pd.DataFrame, target: Array) -> str:
-    """The few columns of which the target is a weighted sum, or a product or ratio, in words; or "" if there are none."""
+    """The few columns of which the target is a weighted sum, or a product or ratio, in words, or else ""."""
     numbers = inputs.loc[:, plain_numbers(inputs)].iloc[:, :_MOST_COLUMNS]
     numbers = numbers.loc[:, numbers.notna().mean() > 0.9]
     complete = numbers.notna().all(axis=1).to_numpy()
