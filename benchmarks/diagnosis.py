@@ -101,6 +101,9 @@ def diagnosis_truth():
     """each table and model: the error beside plain ten-fold cross-validation, and each advised line of code, run"""
     if not (found := _each(_check_diagnosis)):
         return
+    for key, (distance, gains) in found.items():
+        if abs(distance) > 2 or any(true < 0 for _, true in gains):
+            report(f"{', '.join(key)}: {distance:.1f} standard errors; stated and true gains", str(np.round(gains, 3)))
     distances, gains = (
         np.abs([one[0] for one in found.values()]),
         np.array([gain for one in found.values() for gain in one[1]]),
@@ -123,7 +126,8 @@ def diagnosis_truth():
 
 def _power_law(model, X, y, has_classes, rng):
     """The usual forecast: a + b·n^(−c) through a learning curve of five sizes, each by five-fold cross-validation."""
-    sizes, folds = (np.geomspace(0.05, 0.8, 5) * len(y)).astype(int), np.array_split(rng.permutation(len(y)), 5)
+    sizes = np.geomspace(max(0.05 * len(y), 12), 0.8 * len(y), 5).astype(int)  # ten neighbours need that many rows
+    folds = np.array_split(rng.permutation(len(y)), 5)
     errors = np.zeros(5)
     for test in folds:
         train = rng.permutation(np.setdiff1d(np.arange(len(y)), test))
@@ -182,7 +186,14 @@ def forecast_truth():
     if not (found := _each(_back_test)):
         return
     columns = ["multiple", "ok", "covered", "change", "their_change", "level", "their_level"]
-    for multiple, own in pd.DataFrame(np.vstack(list(found.values())), columns=columns).groupby("multiple"):
+    points = pd.concat(pd.DataFrame(rows, columns=columns).assign(table=key[0]) for key, rows in found.items())
+    for table, own in points.groupby("table"):
+        trusted = own[own.ok > 0]
+        misses = f"{trusted.change.median():.1%}, {trusted.their_change.median():.1%}"
+        report(
+            f"{table}: ok; covered; our miss, the law's", f"{own.ok.mean():.0%}; {trusted.covered.mean():.0%}; {misses}"
+        )
+    for multiple, own in points.groupby("multiple"):
         trusted = own[own.ok > 0]
         report(
             f"{multiple:g} times: points that are ok; of those, covered",

@@ -41,8 +41,8 @@ class RivalOptions(StudentOptions):
 class ReportedOptions(StudentOptions):
     student: str | None = None  # type: ignore[assignment]
     """linear, random-features or neural-tangent; scikit-learn's random-forest, extra-trees, gradient-boosting, tree,
-    knn, lasso, svr or logistic; or your own estimator, as my_module:model. [default: the best of a linear model, gradient
-    boosting and random features]"""
+    knn, lasso, svr or logistic; or your own estimator, as my_module:model. [default: the best of a linear model,
+    gradient boosting and random features]"""
 
 
 @Parameter(name="*", group="Report")
