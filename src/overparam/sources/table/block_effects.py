@@ -32,6 +32,7 @@ from overparam.sources.source import Term, once_a_term
 # noisy fits from making it wild. They were set on other tables than those of `python -m benchmarks coverage`.
 _ON_MEAN_FIT = 0.5  # between nothing, for a fit that minimises the loss, and all of t, for a small ridge
 _ON_THE_REST = 0.3
+_ON_THE_CUT_OFF = 1.0  # for F1, the training rows matter as much as the test rows
 _FOR_VARIANCE = 0.12  # it has one value a draw, not one a fit, so its regression says little
 
 _NEIGHBOURS_SHOWN = 0.6
@@ -117,7 +118,10 @@ def _of_sum(name: str, terms: Sequence[Any]) -> Effects:
     guess, directions = on_mean, [_ON_THE_REST * open_share[:, None] * own]
     if name != "bias2_plus_noise":
         guess, directions = on_mean + on_variance, [*directions, _ON_THE_REST * on_variance]
-    found = _regress(name, terms, own, guess, directions)
+    unseen = []
+    if name in terms[0].sampler.question.scorers and terms[0].sampler.has_bounded_labels:
+        unseen = _moving_the_cut_off(name, terms[0], own)
+    found = _regress(name, terms, own, guess, [*directions, *(_ON_THE_CUT_OFF * one for one in unseen)], unseen)
     return replace(found, doubt=found.doubt + of_train.doubt)
 
 
@@ -148,6 +152,21 @@ def _on_variance(term: Any) -> Array:
     return np.minimum(_ratio(means["variance"], mean_noise), 1) * (optimism - (1 - left) * at_row) - at_row
 
 
+def _moving_the_cut_off(name: str, term: Any, own: Array) -> list[Array]:
+    """More training rows of a class, or clearer ones, move the border between the classes.
+
+    That leaves the loss alone, but not a score such as F1. Each direction is as long as t, in the score's own blocks.
+    """
+    count, shares = term.ledger.by_block(name, term.points[:1]).shape[-1], term.sampler.block_shares(False)
+
+    def length(effect: Array) -> Array:
+        return np.linalg.norm(pooled(effect.mean(axis=0) * shares, count), axis=-1, keepdims=True)
+
+    rare, loss = np.broadcast_to(term.sampler.rare_class_by_block, own.shape), deviations(term, "test")
+    unclear = loss - rare * _ratio(np.vecdot(loss, rare), np.vecdot(rare, rare))[..., None]
+    return [direction * _ratio(length(own), length(direction)) for direction in (rare, unclear)]
+
+
 def _scaled_to_loss(name: str, term: Any) -> Term:
     """The term, times the slope of an error rate or a score on the test loss."""
     count, shares = term.ledger.by_block(name, term.points[:1]).shape[-1], term.sampler.block_shares(False)
@@ -155,11 +174,16 @@ def _scaled_to_loss(name: str, term: Any) -> Term:
     return replace(term, factor=term.factor * _ratio(np.vecdot(score, loss), np.vecdot(loss, loss)))
 
 
-def _regress(name: str, terms: Sequence[Any], own: Array, guess: Array, directions: Sequence[Array]) -> Effects:
+def _regress(
+    name: str, terms: Sequence[Any], own: Array, guess: Array, directions: Sequence[Array], unseen: Sequence[Array] = ()
+) -> Effects:
     """Correct a `guess` at a along some `directions`, each as long as the correction along it is expected to be.
 
     A fit's value is about t·(its test rows) + a·(its training rows), each as shares of the blocks. The γ in
     a = guess + γ·directions come from that by ridge regression, which is their mean under a standard normal prior.
+
+    A score's t is known only for coarse blocks. What it has along the `unseen` directions within them is fitted too, or
+    it would pass for a training effect, since a row that is tested is not trained on.
     """
     first, records = terms[0], [term.ledger.first_fits(name, term.points) for term in terms]
     if not all(records):  # rounds of checkpoint format 1 have none
@@ -179,7 +203,9 @@ def _regress(name: str, terms: Sequence[Any], own: Array, guess: Array, directio
     of_all_draws = len(splits) / (first.ledger.rounds[first.points] * first.sampler.folds)
     sums -= np.minimum(of_all_draws, 1)[:, None, None] * (sums @ (_ratio(tested, tested.sum(axis=0)) @ tested.T))
     residuals = _centred(values - own.mean(axis=0) @ tested.T - sums[:, 0], has_value)
-    mean, covariance, scatter = _ridge(_centred(sums[:, 1:], has_value[:, None]), residuals, has_value.sum(axis=-1))
+    design = np.concatenate([sums[:, 1:], *((one.mean(axis=0) @ tested.T)[:, None] for one in unseen)], axis=1)
+    mean, covariance, scatter = _ridge(_centred(design, has_value[:, None]), residuals, has_value.sum(axis=-1))
+    mean, covariance = mean[:, : len(directions)], covariance[:, : len(directions), : len(directions)]
     even, odd = halves[:, :, 1:] * first.sampler.block_shares(name == "train")
     doubt = np.maximum(np.sum(covariance * (even @ odd.mT), axis=(1, 2)), 0)
     return Effects(own, guess + (mean[:, None] @ halves[:, :, 1:])[:, :, 0], doubt, scatter)

@@ -82,6 +82,13 @@ class TableSampler(Sampler):
         return test / test.sum(), train / train.sum()
 
     @cached_property
+    def rare_class_by_block(self) -> Array:
+        """How far the rarest class's share of each block lies from its share of the table."""
+        is_rare = self.table.labels[:, self.table.labels.sum(axis=0).argmin()]
+        rows = np.bincount(self.blocks, minlength=self.block_count)
+        return np.bincount(self.blocks, is_rare - is_rare.mean(), self.block_count) / np.maximum(rows, 1)
+
+    @cached_property
     def has_bounded_labels(self) -> bool:
         return self._has_classes or len(np.unique(self.table.labels[:10_000])) <= 2
 
