@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import BaggingRegressor, HistGradientBoostingRegressor, RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
@@ -21,6 +22,7 @@ from overparam.cli.app import main
 from overparam.diagnosis import budget
 from overparam.diagnosis.estimates import Estimate
 from overparam.diagnosis.regularisation import steps_for
+from overparam.forecasts.extrapolation import Trend
 
 
 def quick(student, data, **options):
@@ -343,3 +345,18 @@ def test_cautions_name_leaks_groups_and_order():
     assert "'a', 'b' and 'c' all but give" in cautions(y=parts[0] * parts[1] / parts[2], **given)[0]
     assert "ordered in time" in cautions(y=np.cumsum(rng.standard_normal(600)))[0]
     assert "in order of 'day'" in cautions(day=lambda y: pd.date_range("2020-01-01", periods=600))[0]
+
+
+def test_a_curve_that_drops_at_its_last_size_is_not_extended_with_confidence():
+    samples, names = 500 * 2 ** np.arange(5), ("test", "bias2_plus_noise", "variance")
+    steady = 0.1 * (samples / 500) ** -0.15
+
+    def gain_over_its_error(test):
+        parts = dict(zip(names, (test, 0.8 * test, np.r_[0.2 * test[:-1], np.nan]), strict=True))
+        parts["train"] = 0 * test
+        parts |= {f"{name}_se": 0.03 * values for name, values in parts.items()}
+        curve = xr.Dataset({name: ("samples", values) for name, values in parts.items()}, {"samples": samples})
+        ratio, error = Trend.of(curve.assign_coords(status="ok"), 9000).ratio(2 * samples[-1:])
+        return ((1 - ratio) / error).item()
+
+    assert gain_over_its_error(steady) > 2 > gain_over_its_error(steady * [1, 1, 1, 1, 0.75])

@@ -128,7 +128,7 @@ class RowErrors:
 
 def _cuts(column: pd.Series, is_whole: bool) -> Iterator[tuple[str, Array]]:
     """Slices of a column, in words and as masks. If they need not make up the whole, they are its ends, and overlap."""
-    gaps, name = column.isna().to_numpy(), column.name
+    gaps, name = column.isna().to_numpy(), f"column {column.name}" if str(column.name).isdigit() else column.name
     if gaps.any():
         yield f"{name} is missing", gaps
     if is_text(column) or column.nunique() <= _MOST_LEVELS:

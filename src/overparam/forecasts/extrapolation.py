@@ -17,6 +17,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
+from scipy.special import softmax
 
 from overparam.numerics import Array
 from overparam.problem.status import Status
@@ -34,6 +35,9 @@ _MISS_OF_THE_GAIN, _MISS_OF_THE_ERROR = 0.1, 0.015  # what back-tests miss by fo
 _LEAST_NOISE = 0.005  # in the error at the largest size, so that no one law takes all the weight
 _FEWEST_SIZES = 3  # one for each number in a law
 _RISE = 3  # standard errors. A curve that goes up by more has a peak, which no law here can follow.
+_PEAK = 1.5  # times the variance at a smaller size. So near a threshold the standard errors are too rough to go by.
+_TOO_SHORT = "it has too few rows for a learning curve"
+_PEAKS = "its error rises with the rows somewhere, as it does near an interpolation threshold"
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,8 @@ class Trend:
     Attributes:
         laws: (laws, 2, 3): the size, floor and rate of the variance and of the bias, under each law.
         weights: How well each law fits.
+        surprise: How far the smaller sizes' forecast missed the largest, beyond chance, in the logarithm. A model that
+            changes its ways with the size, as one that turns on early stopping does, may miss as far at each doubling.
         doubt: If the curve cannot be extended, why.
     """
 
@@ -50,28 +56,34 @@ class Trend:
     rows: int
     laws: Array
     weights: Array
+    surprise: float
     doubt: str = ""
 
     @classmethod
     def of(cls, curve: xr.Dataset, rows: int) -> "Trend":
-        """`curve` has `test`, `variance` and `bias2_plus_noise`, with their errors, along rising `samples`."""
+        """`curve` has `train`, `test`, `variance` and `bias2_plus_noise`, with their errors, along rising `samples`."""
         top = curve.isel(samples=-1)
         split = curve.isel(samples=np.flatnonzero(np.isfinite(curve.variance_se + curve.bias2_plus_noise_se)))
-        if split.sizes["samples"] < _FEWEST_SIZES or not (top.test > 0 and np.all(split.test > 0)):
+        is_enough = split.sizes["samples"] >= _FEWEST_SIZES and top.test > 0 and np.all(split.test > 0)
+        split = _past_any_peak(split)
+        if not is_enough or not split.sizes["samples"]:
             flat = np.array([[[0.0, 1, 0], [1, 1, 0]]])
-            return cls(curve, rows, flat, np.ones(1), "it has too few rows for a learning curve")
+            return cls(curve, rows, flat, np.ones(1), 0.0, _PEAKS if is_enough else _TOO_SHORT)
         variances, misfit_of_variance = _laws(split, "variance", _VARIANCE_RATES, float(top.samples))
         biases, misfit_of_bias = _laws(split, "bias2_plus_noise", _BIAS_RATES, float(top.samples))
         # The largest size has no split, so there the two laws must fit as a sum. What that size does not share with
         # the others is the scatter between fits, which grows as the root of the variance's share.
         share = max(float(split.variance[-1] / split.test[-1]), 0)
         noise = np.hypot(np.sqrt(2 * share) * float(top.test_se / top.test), _LEAST_NOISE)
-        misfit_of_sum = (np.log((variances[:, None, 0] + biases[:, 0]) / float(top.test)) / noise) ** 2
-        misfit = misfit_of_variance[:, None] + misfit_of_bias + misfit_of_sum
-        weights = np.exp((misfit.min() - misfit) / 2).ravel()
+        misses = np.log((variances[:, None, 0] + biases[:, 0]) / float(top.test)).ravel()
+        misfit = (misfit_of_variance[:, None] + misfit_of_bias).ravel()
         laws = np.stack(np.broadcast_arrays(variances[:, None], biases[None]), axis=2).reshape(-1, 2, 3)
-        kept = weights > 1e-4  # the rest would only cost time
-        return cls(curve, rows, laws[kept], weights[kept] / weights[kept].sum(), _doubt(curve))
+        before = softmax(-misfit / 2)
+        expected = before @ (misses - before @ misses) ** 2 + noise**2
+        surprise = np.sqrt(max((before @ misses) ** 2 - expected, 0))
+        weights = softmax(-(misfit + (misses / noise) ** 2 + _under_training_error(laws, curve)) / 2)
+        kept = weights > 1e-4 * weights.max()  # the rest would only cost time
+        return cls(curve, rows, laws[kept], weights[kept] / weights[kept].sum(), surprise, _doubt(curve))
 
     @property
     def samples(self) -> int:
@@ -85,12 +97,13 @@ class Trend:
 
     def ratio(self, samples: Array) -> tuple[Array, Array]:
         """The error at these larger sizes over `test`, and its standard error."""
-        size, floor, rate = self.laws.T[..., None]
         multiples = samples / self.samples
-        ratios = np.sum(size * (floor + (1 - floor) * multiples**-rate), axis=0) / size.sum(axis=0)
+        ratios = _ratios(self.laws, multiples)
         mean = self.weights @ ratios
         spread = self.weights @ (ratios - mean) ** 2
-        miss = np.log2(multiples) * np.hypot(_MISS_OF_THE_GAIN * (1 - mean), _MISS_OF_THE_ERROR * mean)
+        miss = np.log2(multiples) * np.hypot(
+            _MISS_OF_THE_GAIN * (1 - mean), np.hypot(_MISS_OF_THE_ERROR, self.surprise) * mean
+        )
         return mean, np.sqrt(spread + miss**2)
 
     def at(self, samples: Array) -> tuple[dict[str, Array], Array]:
@@ -110,6 +123,31 @@ class Trend:
         return {"test": test, "test_se": relative * test, "test_low": low, "test_high": high}, status
 
 
+def _past_any_peak(curve: xr.Dataset) -> xr.Dataset:
+    """The sizes up to an interpolation threshold say nothing of those past it."""
+    test, variance = curve.test.values, curve.variance.values
+    peaks = np.flatnonzero((test > np.minimum.accumulate(test)) & (variance > _PEAK * np.minimum.accumulate(variance)))
+    return curve.isel(samples=slice(peaks[-1] + 1 if len(peaks) else 0, None))
+
+
+def _ratios(laws: Array, multiples: Array) -> Array:
+    """(laws, multiples): the test error at these multiples of the largest size, over that at the largest size."""
+    size, floor, rate = laws.T[..., None]
+    return np.sum(size * (floor + (1 - floor) * multiples**-rate), axis=0) / size.sum(axis=0)
+
+
+def _under_training_error(laws: Array, curve: xr.Dataset) -> Array:
+    """A χ² for each law. A training error that rises with the rows is on its way to the same limit as the test error.
+
+    So the test error will not fall below it, as far as the forecasts go.
+    """
+    train, test = curve.train.values, curve.test.values
+    if not train[-1] > train[-2] > 0:
+        return np.zeros(len(laws))
+    lowest = _ratios(laws, np.array([FARTHEST]))[:, 0]
+    return (np.maximum(np.log(min(train[-1] / test[-1], 1) / lowest), 0) / _BEND) ** 2
+
+
 def _laws(curve: xr.Dataset, part: str, rates: Array, most_samples: float) -> tuple[Array, Array]:
     """For each floor and rate, the law (size, floor, rate) with the best size, and its χ² in the logarithm."""
     floor, rate = (values.ravel() for values in np.meshgrid(_FLOORS, rates))
@@ -126,5 +164,5 @@ def _doubt(curve: xr.Dataset) -> str:
         return "a few rows or rare fits rule its error"
     test, errors = curve.test.values[-_FEWEST_SIZES:], curve.test_se.values[-_FEWEST_SIZES:]
     if np.any(np.diff(test) > _RISE * errors[1:]):
-        return "its error rises with the rows somewhere, as it does near an interpolation threshold"
+        return _PEAKS
     return ""

@@ -18,9 +18,9 @@ FOLDS = 10
 FEWEST_ROWS, _FEWEST_SAMPLES = 20, 8  # two rows a fold; and a training set that is worth a fit
 _SMALL_SIZES = 3  # under the two largest, each half the last
 
-_FITS_A_SIZE = 8
-_ROWS_TESTED = 8000
-"""A size under the two largest gets at least that many fits, and on a small table enough to test that many rows."""
+_FITS_A_SIZE, _FITS_ON_FEW_ROWS = 8, 12
+_FEW_ROWS = 2000
+"""For each size under the two largest. With more, what a small table happens to hold would still rule the error."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def rounds_for(data: Data, samples: int, fits: int) -> int:
 def smaller_sizes(entry: Entry, data: Data, question: Question, settings: Settings) -> Iterator[Measured]:
     """At a quarter of the rows, which is two training sets in each of two folds, and at half of that in turn."""
     quarter = min(len(data.splitter.trainable) // 4, data.most_samples(2) * 2 // 3)
-    fits = int(np.clip(2 * _ROWS_TESTED / data.rows, _FITS_A_SIZE, 3 * _FITS_A_SIZE))
+    fits = _FITS_ON_FEW_ROWS if data.rows < _FEW_ROWS else _FITS_A_SIZE
     for samples in (quarter >> halvings for halvings in range(_SMALL_SIZES)):
         if samples < _FEWEST_SAMPLES:
             return
