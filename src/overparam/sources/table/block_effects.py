@@ -33,6 +33,7 @@ from overparam.sources.source import Term, once_a_term
 _ON_MEAN_FIT = 0.5  # between nothing, for a fit that minimises the loss, and all of t, for a small ridge
 _ON_THE_REST = 0.3
 _ON_THE_CUT_OFF = 1.0  # for F1, the training rows matter as much as the test rows
+_ON_A_RARE_CLASS = 1.0  # each such row adds more to a tree's variance than its own optimism shows
 _FOR_VARIANCE = 0.12  # it has one value a draw, not one a fit, so its regression says little
 
 _NEIGHBOURS_SHOWN = 0.6
@@ -110,6 +111,8 @@ def _of_sum(name: str, terms: Sequence[Any]) -> Effects:
         return _regress(name, terms, own, on_train, [_ON_MEAN_FIT * own, _ON_THE_REST * on_train])
     on_variance = _sum(as_loss, _on_variance)
     if name == "variance":
+        if terms[0].sampler.has_bounded_labels:
+            on_variance = on_variance + _of_rare_class(terms, on_variance)
         return _regress(name, terms, own, on_variance, [_FOR_VARIANCE * own, _FOR_VARIANCE * on_variance])
     of_train = block_effects("train", as_loss)
     on_mean, train = of_train.training - on_train, of_train.own
@@ -118,6 +121,8 @@ def _of_sum(name: str, terms: Sequence[Any]) -> Effects:
     guess, directions = on_mean, [_ON_THE_REST * open_share[:, None] * own]
     if name != "bias2_plus_noise":
         guess, directions = on_mean + on_variance, [*directions, _ON_THE_REST * on_variance]
+        if terms[0].sampler.has_bounded_labels:
+            directions.append(_ON_A_RARE_CLASS * _along(terms[0].sampler.rare_class_by_block, on_variance))
     unseen = []
     if name in terms[0].sampler.question.scorers and terms[0].sampler.has_bounded_labels:
         unseen = _moving_the_cut_off(name, terms[0], own)
@@ -152,6 +157,18 @@ def _on_variance(term: Any) -> Array:
     return np.minimum(_ratio(means["variance"], mean_noise), 1) * (optimism - (1 - left) * at_row) - at_row
 
 
+def _along(direction: Array, effect: Array) -> Array:
+    """The part of an `effect` that lies along a `direction`."""
+    return direction * _ratio(np.vecdot(effect, direction), np.vecdot(direction, direction))[..., None]
+
+
+def _of_rare_class(terms: Sequence[Any], on_variance: Array) -> Array:
+    """What the first part of a misses of a rare class's effect on the variance. Single fits' test errors show it."""
+    train = block_effects("train", terms)
+    on_mean = train.training - _sum(terms, lambda term: _left_by_fit(term) * _on_variance(term))
+    return _along(terms[0].sampler.rare_class_by_block, block_effects("test", terms).training - on_mean - on_variance)
+
+
 def _moving_the_cut_off(name: str, term: Any, own: Array) -> list[Array]:
     """More training rows of a class, or clearer ones, move the border between the classes.
 
@@ -163,7 +180,7 @@ def _moving_the_cut_off(name: str, term: Any, own: Array) -> list[Array]:
         return np.linalg.norm(pooled(effect.mean(axis=0) * shares, count), axis=-1, keepdims=True)
 
     rare, loss = np.broadcast_to(term.sampler.rare_class_by_block, own.shape), deviations(term, "test")
-    unclear = loss - rare * _ratio(np.vecdot(loss, rare), np.vecdot(rare, rare))[..., None]
+    unclear = loss - _along(rare, loss)
     return [direction * _ratio(length(own), length(direction)) for direction in (rare, unclear)]
 
 
