@@ -33,7 +33,7 @@ from overparam.sources.source import Term, once_a_term
 _ON_MEAN_FIT = 0.5  # between nothing, for a fit that minimises the loss, and all of t, for a small ridge
 _ON_THE_REST = 0.3
 _ON_THE_CUT_OFF = 1.0  # for F1, the training rows matter as much as the test rows
-_ON_A_RARE_CLASS = 1.0  # each such row adds more to a tree's variance than its own optimism shows
+_ON_A_RARE_CLASS = 3.0  # times 1 − ρ. For a tree, whose ρ is about 2/3, that is as much as the first part of a.
 _FOR_VARIANCE = 0.12  # it has one value a draw, not one a fit, so its regression says little
 
 _NEIGHBOURS_SHOWN = 0.6
@@ -122,7 +122,8 @@ def _of_sum(name: str, terms: Sequence[Any]) -> Effects:
     if name != "bias2_plus_noise":
         guess, directions = on_mean + on_variance, [*directions, _ON_THE_REST * on_variance]
         if terms[0].sampler.has_bounded_labels:
-            directions.append(_ON_A_RARE_CLASS * _along(terms[0].sampler.rare_class_by_block, on_variance))
+            inexact = _sum(as_loss, lambda term: (1 - _left_by_fit(term)) * _on_variance(term))
+            directions.append(_ON_A_RARE_CLASS * _along(terms[0].sampler.rare_class_by_block, inexact))
     unseen = []
     if name in terms[0].sampler.question.scorers and terms[0].sampler.has_bounded_labels:
         unseen = _moving_the_cut_off(name, terms[0], own)
