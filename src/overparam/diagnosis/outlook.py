@@ -112,5 +112,5 @@ def outlook_for(entry: Entry, data: Data, curve: xr.Dataset) -> Outlook:
     doubt = trend.doubt
     can_peak = "capacity" in curve.coords and entry.ridge != "best"
     if can_peak and trend.samples / 3 < float(curve.capacity.max()) < 2 * FARTHEST * trend.samples:
-        doubt = "the interpolation threshold is near these sizes, and the error peaks there"
+        doubt = "the interpolation threshold is near the sizes to be forecast, and the error peaks there"
     return Outlook(trend, data.rows, doubt)

@@ -126,6 +126,10 @@ class RowErrors:
         return worst
 
 
+def _in_words(edge: float) -> str:
+    return f"{edge:,.0f}" if 1e4 <= abs(edge) < 1e15 else f"{edge:.5g}"
+
+
 def _cuts(column: pd.Series, is_whole: bool) -> Iterator[tuple[str, Array]]:
     """Slices of a column, in words and as masks. If they need not make up the whole, they are its ends, and overlap."""
     gaps, name = column.isna().to_numpy(), f"column {column.name}" if str(column.name).isdigit() else column.name
@@ -145,7 +149,7 @@ def _cuts(column: pd.Series, is_whole: bool) -> Iterator[tuple[str, Array]]:
     values = as_numbers(column)
     edges = np.unique(np.nanquantile(values, (0.2, 0.4, 0.6, 0.8) if is_whole else _QUANTILES, method="lower"))
     words = [
-        str(column.iloc[np.argmax(values == edge)]) if column.dtype.kind in "mM" else f"{edge:,.7g}" for edge in edges
+        str(column.iloc[np.argmax(values == edge)]) if column.dtype.kind in "mM" else _in_words(edge) for edge in edges
     ]
     if not is_whole:
         for edge, word in zip(edges, words, strict=True):

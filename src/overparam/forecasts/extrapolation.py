@@ -36,7 +36,7 @@ _LEAST_NOISE = 0.005  # in the error at the largest size, so that no one law tak
 _FEWEST_SIZES = 3  # one for each number in a law
 _RISE = 3  # standard errors. A curve that goes up by more has a peak, which no law here can follow.
 _PEAK = 1.5  # times the variance at a smaller size. So near a threshold the standard errors are too rough to go by.
-_TOO_SHORT = "it has too few rows for a learning curve"
+_TOO_SHORT = "it has too few rows for a learning curve, which needs 64 or more"
 _PEAKS = "its error rises with the rows somewhere, as it does near an interpolation threshold"
 
 

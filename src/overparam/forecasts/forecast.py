@@ -20,11 +20,11 @@ from overparam.students.arguments import parse_grid, record
 
 def forecast(entry: Entry, data: Data, question: Question, pilot: int | None, settings: Settings) -> xr.Dataset:
     student: Any = entry.student
-    grid = parse_grid(
-        student.prepared(data), data, entry.samples, entry.features, entry.width, entry.ridge, whole=False
-    )
     # A kernel's formulas take all rows to be alike, and are of the squared loss.
-    if student.layers_for_theory and question.loss == "squared" and data.times is None and data.weights is None:
+    by_kernel = student.layers_for_theory and question.loss == "squared" and data.times is None and data.weights is None
+    samples = data.rows if entry.samples is None and not by_kernel else entry.samples
+    grid = parse_grid(student.prepared(data), data, samples, entry.features, entry.width, entry.ridge, whole=False)
+    if by_kernel:
         return forecast_on_table(student, data, grid, pilot, settings)
     if pilot is not None:
         raise InputError("pilot has no meaning for a forecast from a learning curve. Leave it out.")

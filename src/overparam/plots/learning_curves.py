@@ -59,6 +59,7 @@ def plot_learning_curve(
                 f"{value:,g}" if abs(value) < 1e5 else f"{value:,.0f}" if abs(value) < 1e9 else style.short(value)
             )
         )
+    axes.tick_params(which="minor", labelbottom=False)
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=9)
     return figure

@@ -40,7 +40,8 @@ def theory(
     Args:
         student: `Linear`, `RandomFeatures` or `NeuralTangent`; or, on `Data`, any student that `measure` takes.
         source: A `Teacher`, for the exact limit; or `Data`, for a forecast that is checked against a few refits.
-            Any other student's forecast extends its learning curve, up to ten times the table's rows.
+            Any other student's forecast extends its learning curve, by default to the table's rows and at most
+            to ten times as many.
         samples, features, width: Each a positive number, or a sequence, which becomes a dimension. Fractions are
             welcome: `samples=1` makes the others the papers' ratios.
         ridge: λ in ‖y − Zw‖² + λ‖w‖², likewise; "best" is the one of least test error.
