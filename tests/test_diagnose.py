@@ -360,3 +360,10 @@ def test_a_curve_that_drops_at_its_last_size_is_not_extended_with_confidence():
         return ((1 - ratio) / error).item()
 
     assert gain_over_its_error(steady) > 2 > gain_over_its_error(steady * [1, 1, 1, 1, 0.75])
+
+
+def test_the_best_family_may_lack_a_score_that_its_rivals_have():
+    X = np.random.default_rng(0).standard_normal((300, 4))
+    diagnosis = op.diagnose(None, op.Data(X, X[:, 0] * X[:, 1] + X[:, 2] * X[:, 3] > 0), actions=False, workers=1)
+    assert "RandomFeatures" in diagnosis.model  # which gives no probabilities, and so no log loss
+    assert change_named(diagnosis, "linear model").harms

@@ -1,6 +1,6 @@
 """What a change to the model would gain, with an error that is paired and that no choice has flattered."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -82,8 +82,8 @@ class Change:
         return self.sentence()
 
 
-def measured_change(action: str, before: Measured, after: Measured, place: int = 0, **how: str) -> Change:
-    """From the model as it stands to one point of another run, which had the same rounds.
+def measured_change(action: str, before: Measured, after: Measured, place: int, scorers: Iterable[str]) -> Change:
+    """From the model as it stands to one point of another run, which had the same rounds and the `scorers`.
 
     The gain is 1 − after/before. To first order its error is that of the paired difference after − ratio·before, over
     before. If the run had several points and this is the best, the gain is lessened by what choosing it added.
@@ -93,12 +93,12 @@ def measured_change(action: str, before: Measured, after: Measured, place: int =
     new += _flattery(after, place)
     status = after.result.status.values.ravel()[place]
     scores = {}
-    for name in after.measurement.plan.question.scorers:
+    for name in scorers:
         found = estimate(name, [after.term(place), before.term(factor=-1.0)])
         scores[name] = Estimate(found.value.item(), found.se.item())
     test, gain = Estimate(new, after.value("test_se", place)), Estimate(1 - new / old, error / old)
     erratic = status in _DOUBTS and before.result.status.item() != status
-    return Change(action, test, gain, how.get("code", ""), how.get("option", ""), erratic=erratic, scores=scores)
+    return Change(action, test, gain, erratic=erratic, scores=scores)
 
 
 def _flattery(run: Measured, chosen: int) -> float:

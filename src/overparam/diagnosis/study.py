@@ -218,11 +218,8 @@ class Study:
                 self._curves[f"param_{name}"] = [run.result]
         if texts[2] and not texts[2].startswith("--student"):
             texts[2] = self._option + texts[2]
-        change = measured_change(texts[0], self.model, run, place, code=texts[1], option=texts[2])
-        change = replace(
-            change, scores={key: score for key, score in change.scores.items() if key in self.request.question.scorers}
-        )
-        self._changes.append(change)
+        change = measured_change(texts[0], self.model, run, place, self.request.question.scorers)
+        self._changes.append(replace(change, code=texts[1], option=texts[2]))
         if candidate.entry.student is self.entry.student:
             self._best_ridge = self._best_ridge or _best_ridge(run.result)
         if not change.erratic:
