@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+import overparam as op
 from overparam.cli import output
 from overparam.cli.options import RivalOptions, RunOptions, TableOptions
 from overparam.cli.parsing import make_data, open_workers, question_of, values
@@ -17,10 +18,9 @@ from overparam.experiments.measurement import Measurement
 from overparam.experiments.results import Study
 from overparam.plots.series import swept
 from overparam.problem.quantities import quantity
+from overparam.students.ridge import USUAL_WIDTH
 from overparam.students.student import Student
 from overparam.verbs.options import parse_settings
-
-_USUAL_WIDTH = 1024  # hidden units, where none is given
 
 
 def run_compare(
@@ -49,21 +49,15 @@ def run_compare(
     result = study.tabulate(measurement)
     output.print_result(result, swept(result)[::-1])
     output.print_wrapped("\n".join(["", *_verdicts(study, measurement, result)]))
-    output.save(result, out, picture, lambda: _picture(result))
+    output.save(result, out, picture, lambda: op.plot(result))
 
 
 def _usual_settings(students: dict[str, Student], given: dict[str, Any]) -> dict[str, Any]:
     """A linear student is least squares on every column. One with a hidden layer is wide, and at its best ridge."""
     hidden = [name for name, one in students.items() if "width" in one.takes and not one.width_counts_columns]
     tuned = [name for name in hidden if students[name].layers_for_theory]
-    usual = {"width": dict.fromkeys(hidden, _USUAL_WIDTH), "ridge": dict.fromkeys(tuned, "best")}
+    usual = {"width": dict.fromkeys(hidden, USUAL_WIDTH), "ridge": dict.fromkeys(tuned, "best")}
     return {name: by_student for name, by_student in usual.items() if given[name] is None}
-
-
-def _picture(result: xr.Dataset) -> Any:
-    from overparam.plots.figure import plot
-
-    return plot(result)
 
 
 def _verdicts(study: Study, measurement: Measurement, result: xr.Dataset) -> Iterator[str]:

@@ -6,11 +6,10 @@ from typing import Any
 
 from overparam.diagnosis.regularisation import steps_for
 from overparam.experiments.planning import Entry
-from overparam.problem.grid import is_sweep
+from overparam.problem.grid import swept_values
 from overparam.sources.table.data import Data
-from overparam.students.ridge import Linear, RandomFeatures
+from overparam.students.ridge import USUAL_WIDTH, Linear, RandomFeatures
 
-USUAL_WIDTH = 1024
 _WIDTH_ON_MANY_ROWS, _MANY_ROWS = 512, 5000  # a fit's cost is rows × width², which this keeps near a second
 _WIDEST = 4096  # that is tried
 
@@ -92,9 +91,8 @@ def candidates_for(
     """
     student: Any = entry.student
     for name, values in params.items():
-        yield _sweep(
-            entry, name, list(values) if is_sweep(values) else [values], "", len(values) if is_sweep(values) else 1
-        )
+        listed = swept_values(values)
+        yield _sweep(entry, name, listed, "", len(listed))
     if "params" in student.takes and not params:
         for step in steps_for(student.own_parameters, student.kind):
             yield _sweep(entry, step.parameter, step.values, step.meaning, step.cost)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from overparam.diagnosis.candidates import USUAL_WIDTH, families
+from overparam.diagnosis.candidates import families
 from overparam.diagnosis.findings import Diagnosis
 from overparam.diagnosis.study import Request, Study
 from overparam.errors import InputError, whole_number
@@ -15,6 +15,7 @@ from overparam.forecasts.learning_curve import FOLDS, require_enough_rows
 from overparam.numerics.threads import one_thread
 from overparam.sources.table.data import Data
 from overparam.students.arguments import parse_grid
+from overparam.students.ridge import USUAL_WIDTH
 
 _FEWEST_SAMPLES = 4
 

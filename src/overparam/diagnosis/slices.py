@@ -6,6 +6,7 @@ and one is reported only if that half confirms it, with allowance for the number
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -54,7 +55,7 @@ class RowErrors:
     bias: Array
     variance: Array
 
-    @property
+    @cached_property
     def _tested(self) -> Array:
         return np.isfinite(self.test) & np.isfinite(self.bias)
 
@@ -93,7 +94,7 @@ class RowErrors:
             cuts = [
                 cut
                 for cut in _cuts(column, is_whole=False)
-                if min(cut[1] @ finding.astype(int), cut[1] @ judging.astype(int)) >= _FEWEST_ROWS
+                if min(np.count_nonzero(cut[1] & half) for half in (finding, judging)) >= _FEWEST_ROWS
             ]
             for kind, kept in best.items():  # a column's slices overlap, so only its best one is kept
                 scored = [(self._excess(getattr(self, kind), chosen, finding), where, chosen) for where, chosen in cuts]

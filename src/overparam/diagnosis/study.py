@@ -21,13 +21,11 @@ from overparam.diagnosis.threshold import threshold_study
 from overparam.errors import InputError, Note
 from overparam.experiments.measurement import Settings
 from overparam.experiments.planning import Entry
-from overparam.forecasts.learning_curve import FOLDS, Measured, as_curve, rounds_for, smaller_sizes
-from overparam.problem.grid import is_sweep
+from overparam.forecasts.learning_curve import FOLDS, Measured, as_curve, is_cheap, rounds_for, smaller_sizes
 from overparam.sources.source import Question
 from overparam.sources.table.data import Data
 
 _FITS = 10  # at the least, for the model and for each change; a cheap student on a small table gets three times as many
-_SMALL_TABLE = 2000  # rows
 _CLASS_ROWS = 2 * FOLDS  # of the rarest class, for scores that need it in every fold
 
 
@@ -51,8 +49,7 @@ class Study:
 
     def __init__(self, entry: Entry | None, samples: int, data: Data, whole: Data, request: Request) -> None:
         self.data, self.whole, self.request = data, whole, request
-        is_cheap = entry is not None and entry.student.layers_for_theory and data.rows <= _SMALL_TABLE
-        self._rounds = rounds_for(data, samples, 3 * _FITS if is_cheap else _FITS)
+        self._rounds = rounds_for(data, samples, 3 * _FITS if is_cheap(entry, data) else _FITS)
         self._changes: list[Change] = []
         self._not_tried: list[str] = []
         self._curves: dict[str, list[xr.Dataset]] = {}
@@ -117,7 +114,7 @@ class Study:
             halves.result.row_bias2_plus_noise.values,
             halves.result.row_variance.values,
         )
-        curve = [as_curve(points), *([outlook.forecast] if outlook else [])][::-1]
+        curve = [outlook.forecast, outlook.trend.curve] if outlook else [as_curve(points)]
         return Diagnosis(
             data=self.whole,
             model=_in_words(entry),
@@ -210,8 +207,7 @@ class Study:
             return
         place, texts = int(np.nanargmin(run.result.test.values)), [candidate.action, candidate.code, candidate.option]
         if name := candidate.parameter:
-            values = candidate.entry.student.params[name]  # type: ignore[attr-defined]
-            value = list(values)[place] if is_sweep(values) else values
+            value = candidate.entry.student.params[name][place]  # type: ignore[attr-defined]
             value = value.item() if isinstance(value, np.generic) else value
             texts = [text.replace("{}", repr(value) if text is candidate.code else str(value)) for text in texts]
             if name in self.request.params and run.result.test.size > 1:

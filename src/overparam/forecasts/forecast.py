@@ -11,7 +11,15 @@ from overparam.experiments.measurement import Settings
 from overparam.experiments.planning import Entry
 from overparam.forecasts.checked import forecast_on_table
 from overparam.forecasts.extrapolation import Trend
-from overparam.forecasts.learning_curve import FOLDS, Measured, as_curve, require_enough_rows, rounds_for, smaller_sizes
+from overparam.forecasts.learning_curve import (
+    FOLDS,
+    Measured,
+    as_curve,
+    is_cheap,
+    require_enough_rows,
+    rounds_for,
+    smaller_sizes,
+)
 from overparam.problem.results import build_result
 from overparam.sources.source import Question
 from overparam.sources.table.data import Data
@@ -47,8 +55,7 @@ def forecast(entry: Entry, data: Data, question: Question, pilot: int | None, se
 
 def with_all_cores(settings: Settings, entry: Entry | None, data: Data) -> Settings:
     """Each of a curve's many short runs would decide for itself that processes do not pay. Between them, they do."""
-    is_cheap = entry is not None and entry.student.layers_for_theory and data.rows <= 2000
-    if settings.workers is not None or is_cheap:
+    if settings.workers is not None or is_cheap(entry, data):
         return settings
     from joblib import cpu_count
 

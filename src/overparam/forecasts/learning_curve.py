@@ -18,8 +18,9 @@ FOLDS = 10
 FEWEST_ROWS, _FEWEST_SAMPLES = 20, 8  # two rows a fold; and a training set that is worth a fit
 _SMALL_SIZES = 3  # under the two largest, each half the last
 
+_FEW_ROWS = 2000  # on which a built-in student's fit takes milliseconds
+
 _FITS_A_SIZE, _FITS_ON_FEW_ROWS = 8, 12
-_FEW_ROWS = 2000
 """For each size under the two largest. With more, what a small table happens to hold would still rule the error."""
 
 
@@ -48,6 +49,11 @@ class Measured:
     @property
     def samples(self) -> int:
         return int(self.result.samples)
+
+
+def is_cheap(entry: Entry | None, data: Data) -> bool:
+    """Whether it is a built-in student on a small table."""
+    return entry is not None and entry.student.layers_for_theory is not None and data.rows <= _FEW_ROWS
 
 
 def rounds_for(data: Data, samples: int, fits: int) -> int:

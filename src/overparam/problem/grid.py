@@ -162,3 +162,8 @@ def around_threshold(threshold: float) -> Array:
     below = np.array([1 / 8, 3 / 16, 1 / 4, 3 / 8, 1 / 2, 5 / 8, 3 / 4, 7 / 8])
     above = np.array([9 / 8, 5 / 4, 3 / 2, 2, 3, 5, 8])
     return np.unique(np.maximum(np.rint(threshold * np.r_[below, 1, above]), 1).astype(int))
+
+
+def swept_values(values: Any) -> list[Any]:
+    """The values to try for an estimator's parameter, of which there may be just one."""
+    return list(values) if is_sweep(values) else [values]

@@ -10,6 +10,7 @@ import numpy as np
 from overparam.numerics import Array
 from overparam.problem.grid import Grid
 from overparam.problem.rounds import Outcome, Sample
+from overparam.sources.losses import LEAST_PROBABILITY
 from overparam.sources.source import Demands, Source
 from overparam.students.estimator import Estimator
 from overparam.students.trained import Job, TrainedStudent
@@ -65,7 +66,7 @@ class Bagged(TrainedStudent):
             )
             total += outcome.predictions
         fitted, predictions = np.hsplit(total / self._members, [len(job.train.rows)])
-        return Outcome(fitted, predictions, least_probability=np.finfo(float).eps if self.is_classifier else None)
+        return Outcome(fitted, predictions, least_probability=LEAST_PROBABILITY if self.is_classifier else None)
 
     def _resampled(self, sample: Sample, stream: Any) -> Sample:
         chosen = stream.generator().integers(0, len(sample.inputs), len(sample.inputs))

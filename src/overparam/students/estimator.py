@@ -19,7 +19,7 @@ from sklearn.exceptions import DataConversionWarning
 from overparam.errors import FitError, InputError, unknown
 from overparam.numerics import Array
 from overparam.numerics.threads import one_thread
-from overparam.problem.grid import Grid, is_sweep
+from overparam.problem.grid import Grid, is_sweep, swept_values
 from overparam.problem.rounds import Outcome, Sample
 from overparam.problem.streams import Stream
 from overparam.sources.source import Demands, Source
@@ -88,7 +88,7 @@ class Estimator(TrainedStudent):
 
     def _different_in_kind(self) -> list[dict[str, Any]]:
         """Values of `params` that cover every choice among things that are not numbers, such as a pipeline's steps."""
-        swept = {name: _listed(values) for name, values in self.params.items()}
+        swept = {name: swept_values(values) for name, values in self.params.items()}
         for name, values in swept.items():
             if not values:
                 raise InputError(f"params[{name!r}] must hold at least one value, and each only once.")
@@ -158,7 +158,7 @@ class Estimator(TrainedStudent):
     def settings(self, grid: Grid, points: Array) -> list[_Setting]:
         def values_at(point: int) -> dict[str, Any]:
             place = dict(zip(grid.sizes, np.unravel_index(point, grid.shape), strict=True))
-            return {name: _listed(values)[place.get(f"param_{name}", 0)] for name, values in self.params.items()}
+            return {name: swept_values(values)[place.get(f"param_{name}", 0)] for name, values in self.params.items()}
 
         return [self._with(values_at(point)) for point in points]
 
@@ -199,7 +199,7 @@ class Estimator(TrainedStudent):
 def parameter_axes(params: Mapping[str, Any]) -> dict[str, xr.DataArray]:
     axes = {}
     for name, values in params.items():
-        listed = _listed(values)
+        listed = swept_values(values)
         numeric = all(isinstance(value, Real) and not isinstance(value, bool) for value in listed)
         labels = listed if numeric else [str(value) for value in listed]
         if len(set(labels)) < len(labels):
@@ -208,7 +208,3 @@ def parameter_axes(params: Mapping[str, Any]) -> dict[str, xr.DataArray]:
             xr.DataArray(labels, dims=f"param_{name}") if is_sweep(values) else xr.DataArray(labels[0])
         )
     return axes
-
-
-def _listed(values: Any) -> list[Any]:
-    return list(values) if is_sweep(values) else [values]

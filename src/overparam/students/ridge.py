@@ -24,6 +24,9 @@ if TYPE_CHECKING:  # a worker process need not load xarray
 
     from overparam.problem.grid import Grid
 
+USUAL_WIDTH = 1024
+"""Hidden units, where a comparison or a diagnosis is given no width."""
+
 _PROBLEMS = 32
 """Columns of labels in a draw, where each chooses its own ridge. Their searches then cost about one decomposition."""
 

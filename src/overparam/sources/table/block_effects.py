@@ -112,7 +112,7 @@ def _of_sum(name: str, terms: Sequence[Any]) -> Effects:
     on_variance = _sum(as_loss, _on_variance)
     if name == "variance":
         if terms[0].sampler.has_bounded_labels:
-            on_variance = on_variance + _of_rare_class(terms, on_variance)
+            on_variance = on_variance + _of_rare_class(terms, on_train, on_variance)
         return _regress(name, terms, own, on_variance, [_FOR_VARIANCE * own, _FOR_VARIANCE * on_variance])
     of_train = block_effects("train", as_loss)
     on_mean, train = of_train.training - on_train, of_train.own
@@ -149,8 +149,7 @@ def _on_variance(term: Any) -> Array:
     optimism = test - np.where(usage(term, "train") > 0, deviations(term, "train"), left**2 * test)
     if "variance" not in term.ledger.means:
         # With one training set most of the table is in it, and `test` holds much of the neighbours' noise already.
-        used = term.sampler.samples / len(term.sampler.blocks)
-        return optimism / (1 + left) * (1 - _NEIGHBOURS_SHOWN * used * (1 - left))
+        return optimism / (1 + left) * (1 - _NEIGHBOURS_SHOWN * term.sampler.used_share * (1 - left))
     # The variance at a row comes from its neighbours' noise. Being among them takes as much variance away, so only
     # the row's own noise is left. That is scaled so that all the rows together give the variance.
     means = {name: term.ledger.means[name][term.points, None] for name in ("train", "test", "variance")}
@@ -163,10 +162,9 @@ def _along(direction: Array, effect: Array) -> Array:
     return direction * _ratio(np.vecdot(effect, direction), np.vecdot(direction, direction))[..., None]
 
 
-def _of_rare_class(terms: Sequence[Any], on_variance: Array) -> Array:
+def _of_rare_class(terms: Sequence[Any], on_train: Array, on_variance: Array) -> Array:
     """What the first part of a misses of a rare class's effect on the variance. Single fits' test errors show it."""
-    train = block_effects("train", terms)
-    on_mean = train.training - _sum(terms, lambda term: _left_by_fit(term) * _on_variance(term))
+    on_mean = block_effects("train", terms).training - on_train
     return _along(terms[0].sampler.rare_class_by_block, block_effects("test", terms).training - on_mean - on_variance)
 
 

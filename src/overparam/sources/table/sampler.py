@@ -67,6 +67,11 @@ class TableSampler(Sampler):
             kept |= {name: values[settings] for name, values in kept.items()}
         return evidence
 
+    @property
+    def used_share(self) -> float:
+        """u, the share of the table in one training set."""
+        return self.samples / len(self.blocks)
+
     def block_shares(self, as_training_rows: bool) -> Array:
         """Each block's share of the rows that can be trained on, or of those that can be tested."""
         return self._block_shares[as_training_rows]

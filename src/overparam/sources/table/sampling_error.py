@@ -19,7 +19,7 @@ import numpy as np
 
 from overparam.numerics import Array
 from overparam.problem.quantities import quantity
-from overparam.sources.source import SamplingError, Term, once_a_term
+from overparam.sources.source import SamplingError, once_a_term
 from overparam.sources.table.block_effects import block_effects, deviations, pooled, usage
 from overparam.sources.table.tails import Tails, judge_tails
 
@@ -61,23 +61,18 @@ def sampling_error(name: str, terms: Sequence[Any]) -> SamplingError:
     return SamplingError(variance, freedom, np.max([_skewness(term, len(terms) > 1) for term in terms], axis=0))
 
 
-def _used(term: Any) -> float:
-    """u, the share of the table in one training set."""
-    return term.sampler.samples / len(term.sampler.blocks)
-
-
 def _too_few_groups(term: Any) -> float:
     """1 if the table has too few groups to show how much they differ, and falling quickly from there."""
     return min(1.0, _FEW_GROUPS / term.sampler.table.splitter.group_count) ** 2
 
 
-def _counted_twice(term: Term) -> Array:
+def _counted_twice(term: Any) -> Array:
     """A row's bias holds the table's own chance lean, of power u·variance, which is a sum over pairs of rows.
 
     Each pair is in the effects of both its rows, so Σψᵦ² is too large by about the share u·variance/bias, at most 1.
     """
-    means = term.ledger.means
-    return np.clip(np.nan_to_num(_used(term) * means["variance"] / means["bias2_plus_noise"]), 0, 1)[term.points]
+    means, used = term.ledger.means, term.sampler.used_share
+    return np.clip(np.nan_to_num(used * means["variance"] / means["bias2_plus_noise"]), 0, 1)[term.points]
 
 
 def _of_a_single_round(term: Any) -> Array:
@@ -96,9 +91,9 @@ def _of_unstable_fits(term: Any, scatter: Array | float) -> Array:
     u²(√C − √A)²/(1 − u). For least squares C = A, and that is nothing. For a tree that wavers between equally good
     splits, it is most of the error.
     """
-    sets, of_one = term.sampler.sets, block_effects("test", [term]).scatter
+    sets, used, of_one = term.sampler.sets, term.sampler.used_share, block_effects("test", [term]).scatter
     of_pair = sets * (sets - 1) * np.maximum(scatter - of_one / sets, 0)
-    return np.nan_to_num(_used(term) ** 2 / (1 - _used(term)) * np.maximum(np.sqrt(of_pair) - np.sqrt(of_one), 0) ** 2)
+    return np.nan_to_num(used**2 / (1 - used) * np.maximum(np.sqrt(of_pair) - np.sqrt(of_one), 0) ** 2)
 
 
 @once_a_term
@@ -153,10 +148,11 @@ def _skewness(term: Any, is_difference: bool) -> Array:
 
 def _hoeffding_bound(name: str, term: Any) -> Array:
     """For a quantity that is no mean over rows: u times one fit's variance."""
+    used = term.sampler.used_share
     if (between_sets := term.ledger.means.get(f"{name}_spread")) is not None:
-        return _used(term) * between_sets[term.points]
+        return used * between_sets[term.points]
     variance = term.ledger.spread(name)[term.points] ** 2
     if term.sampler.folds > 1:  # a round's folds average out what varies between its fits, so the fits are asked
         low, high = np.nanquantile(term.ledger.first_fits(name, term.points)[1], [0.16, 0.84], axis=(1, 2))
         variance = ((high - low) / 2) ** 2  # a normal law has those quantiles one deviation from its middle
-    return variance * _used(term) / (1 - _used(term))  # fits to one table show only 1 − u of their variance
+    return variance * used / (1 - used)  # fits to one table show only 1 − u of their variance
