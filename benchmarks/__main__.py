@@ -9,6 +9,7 @@ from benchmarks.harness import CASES, report, seconds, watch
 for module in (
     "precision",
     "theory",
+    "finite",
     "peers",
     "scale",
     "networks",

@@ -45,6 +45,9 @@ def theory():
     theirs, errors = timed(lambda: [brentq_point(*point) for point in points], repeats=3)
     np.testing.assert_allclose(np.array(errors)[:, 1], result.test.values[tuple(chosen)], rtol=1e-5)
     compare("a million points", ours, theirs * 1e6 / len(points), "100×")
+    sizes = {"samples": 1000, **GRID, "features": 1000 * GRID["features"], "width": 1000 * GRID["width"]}
+    ours, _ = timed(lambda: op.theory(RELU, TEACHER, **sizes), repeats=5)
+    compare("the same at real sizes, each with its status", ours, theirs * 1e6 / len(points), "100×")
     single, _ = timed(lambda: op.theory(RELU, TEACHER, samples=512, features=128, width=300), repeats=50)
     report("one point", seconds(single), "2 ms")
 

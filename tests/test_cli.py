@@ -29,11 +29,13 @@ def test_curve_prints_and_saves_what_the_library_gives(capsys):
     sizes = {"samples": 32, "features": 16, "width": [8, 16, 32, 64, 128], "ridge": 1e-6}
     saved, problem = xr.load_dataset("result.nc"), (op.RandomFeatures(), op.Teacher())
     np.testing.assert_array_equal(saved.test, op.measure(*problem, **sizes, rounds=3, seed=3).test)
-    np.testing.assert_array_equal(saved.test_theory, op.theory(*problem, **sizes).test)
+    np.testing.assert_array_equal(saved.test_theory, op.theory(*problem, **sizes, finite=True).test)
     lines = capsys.readouterr().out.splitlines()
     assert len(lines) == 6
     assert f"{saved.test_theory[0]:.4g}" in lines[1]
-    assert lines[3].endswith("heavy_tailed")
+    assert lines[3].endswith("heavy_tailed,outside_theory")
+    main(f"{SMALL} --width 8:128:5 --limit --out result.nc".split())
+    np.testing.assert_array_equal(xr.load_dataset("result.nc").test_theory, op.theory(*problem, **sizes).test)
     assert Path("curve.png").read_bytes().startswith(b"\x89PNG")
 
 

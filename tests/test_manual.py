@@ -18,7 +18,7 @@ PAGES = {
     str(path.relative_to(ROOT)): path.read_text("utf-8")
     for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 }
-EXAMPLE = re.compile(r"^```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+EXAMPLE = re.compile(r"^```(python|console)\n(.*?)^```(?:\n\n```text\n(.*?)^```)?", re.MULTILINE | re.DOTALL)
 
 
 def page(name):
@@ -26,14 +26,16 @@ def page(name):
 
 
 @pytest.mark.parametrize("name", [name for name, text in PAGES.items() if EXAMPLE.search(text)])
-def test_the_examples_run(name, tmp_path, monkeypatch):
+def test_the_examples_run(name, tmp_path, monkeypatch, capsys):
     if "network" in name and not find_spec("torch"):
         pytest.skip("needs PyTorch")
     monkeypatch.chdir(tmp_path)
     namespace = {}
-    for kind, code in EXAMPLE.findall(PAGES[name]):
+    for kind, code, shown in EXAMPLE.findall(PAGES[name]):
         if kind == "python":
+            capsys.readouterr()
             exec(compile(code, name, "exec"), namespace)
+            assert not shown or capsys.readouterr().out == shown
         else:
             for line in code.splitlines():
                 main(shlex.split(line.removeprefix("$ overparam")))

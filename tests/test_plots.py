@@ -15,12 +15,21 @@ def texts(figure):
     return {text.get_text() for text in figure.findobj(pyplot.Text)}
 
 
+def test_beside_the_finite_theory_the_limit_is_dashed():
+    limit, exact = (op.theory(RELU, TEACHER, **SIZES, finite=finite) for finite in (False, True))
+    figure = op.plot(limit, exact, y="bias2")
+    assert {"the limit of large sizes", "theory, at these sizes"} <= texts(figure)
+    (dashed,) = [line for line in figure.axes[0].lines if np.array_equal(line.get_ydata(), limit.bias2)]
+    assert dashed.get_linestyle() == "--"
+
+
 def test_theory_is_lines_and_measurement_is_points_with_bars():
     exact, measured = op.theory(RELU, TEACHER, **SIZES), op.measure(RELU, TEACHER, **SIZES, rounds=5)
     figure = op.plot(exact, measured)
     assert {"test error", "bias²", "interpolation threshold", "in doubt: heavy tailed", "width"} <= texts(figure)
     errors = figure.axes[0]
-    assert any(np.array_equal(line.get_ydata(), exact.train) for line in errors.lines if line.get_linestyle() == "-")
+    solid = [line.get_ydata() for line in errors.lines if line.get_linestyle() == "-"]
+    assert any(np.array_equal(values, exact.train.where(exact.status == "ok"), equal_nan=True) for values in solid)
     assert any(np.allclose(line.get_xdata(), 64) for line in errors.lines if line.get_linestyle() == "--")
     points, _, (bars,) = errors.containers[2]
     trusted = measured.where(measured.status == "ok", drop=True)

@@ -139,13 +139,11 @@ def test_a_large_grid_equals_its_points():
             )
 
 
-def test_points_outside_the_theory_are_flagged():
-    def status(student, teacher, **sizes):
-        return op.theory(student, teacher, **sizes).status.item()
-
-    steep = op.Teacher(input_variances=lambda i: i**-2)
-    assert status(STUDENTS[0], op.Teacher(), samples=512, features=128, width=64) == "ok"
-    assert status(STUDENTS[0], op.Teacher(), samples=1, features=0.25, width=2) == "ok"
-    assert status(op.Linear(), steep, samples=512, features=128) == "ok"
-    assert status(STUDENTS[0], steep, samples=512, features=128, width=64) == "outside_theory"
-    assert status(STUDENTS[0], op.Teacher("abs"), samples=400, features=25, width=800) == "outside_theory"
+def test_the_best_ridge_on_a_long_spectrum_is_that_of_all_its_modes(monkeypatch):
+    teacher = op.Teacher(
+        input_variances=np.arange(1.0, 30_001) ** -1.1, coefficient_variances=np.arange(1.0, 30_001) ** -0.3
+    )
+    sizes = {"samples": [50, 900], "features": 30_000, "width": [400, 30_000], "ridge": "best"}
+    binned = op.theory(op.Linear(), teacher, **sizes)
+    monkeypatch.setattr("overparam.asymptotics.best_ridge._MOST_MODES", np.inf)
+    xr.testing.assert_allclose(binned, op.theory(op.Linear(), teacher, **sizes), rtol=1e-4)

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from overparam.report.diagnosis_page import write_report as write_report
     from overparam.sources.table.data import Data as Data
     from overparam.sources.teacher.teacher import Teacher as Teacher
+    from overparam.students.ensemble import Ensemble as Ensemble
+    from overparam.students.kernel import Kernel as Kernel
     from overparam.students.ridge import Linear as Linear
     from overparam.students.ridge import NeuralTangent as NeuralTangent
     from overparam.students.ridge import RandomFeatures as RandomFeatures
@@ -40,6 +42,8 @@ _MODULES = {
     "Note": "errors",
     "read_checkpoint": "verbs.read_checkpoint",
     "compare": "verbs.compare",
+    "Ensemble": "students.ensemble",
+    "Kernel": "students.kernel",
     "Linear": "students.ridge",
     "RandomFeatures": "students.ridge",
     "Teacher": "sources.teacher.teacher",

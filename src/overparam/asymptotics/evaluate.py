@@ -11,7 +11,7 @@ from overparam.asymptotics.solver import is_saturated
 from overparam.asymptotics.tangent import tangent_state
 from overparam.numerics import Array
 
-_PIECE = 8192
+_PIECE = 16384
 _NEGLIGIBLE_RIDGE = 1e-100  # below this T could overflow
 
 Quantities = Callable[[State], dict[str, Array]]
@@ -27,7 +27,7 @@ def evaluate(problem: Problem, points: int, quantities: Quantities) -> dict[str,
                 results[name] = np.empty(points)
             results[name][where] = values
 
-    step = max(_PIECE // problem.modes.cost, 4)
+    step = max(_PIECE // problem.cost, 4)
     for start in range(0, points, step):
         span = slice(start, min(start + step, points))
         piece, size = problem[span], span.stop - start

@@ -4,25 +4,25 @@ Every array here holds one value for each grid point, or is a scalar that stands
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from overparam.numerics import Array
+
+_BIN = 3e-3  # in the log of an eigenvalue
 
 
 class PerPoint:
     """A dataclass whose one-dimensional arrays run over grid points."""
 
     def __getitem__(self, index: Any) -> Self:
-        changes = {}
-        for field in fields(self):  # type: ignore[arg-type]
-            value = getattr(self, field.name)
-            if isinstance(value, PerPoint) or getattr(value, "ndim", 0) == 1:
-                changes[field.name] = value[index]
-        return replace(self, **changes)  # type: ignore[type-var]
+        values = (getattr(self, name) for name in self.__match_args__)  # type: ignore[attr-defined]  # its fields
+        return type(self)(
+            *(one[index] if isinstance(one, PerPoint) or getattr(one, "ndim", 0) == 1 else one for one in values)
+        )
 
 
 @dataclass(frozen=True)
@@ -120,10 +120,16 @@ class EqualModes(KnownModes):
 
 @dataclass(frozen=True)
 class Spectrum:
-    """Eigenvalues and label powers, mode by mode."""
+    """Eigenvalues and label powers, mode by mode. Each entry stands for `counts` modes that are alike."""
 
     eigenvalues: Array
     powers: Array
+    counts: Array
+
+    @cached_property
+    def edges(self) -> Array:
+        """How many modes come before each entry, and then how many there are."""
+        return np.r_[0, np.cumsum(self.counts)]
 
 
 @dataclass(frozen=True)
@@ -138,18 +144,29 @@ class LeadingModes(KnownModes):
 
     @classmethod
     def of(cls, spectrum: Spectrum, count: Any) -> "LeadingModes":
-        steps = np.arange(len(spectrum.eigenvalues) + 1)
-        trace = np.interp(count, steps, np.r_[0, np.cumsum(spectrum.eigenvalues)])
-        unseen = np.interp(count, steps, np.r_[np.cumsum(spectrum.powers[::-1])[::-1], 0])
+        trace = np.interp(count, spectrum.edges, np.r_[0, np.cumsum(spectrum.counts * spectrum.eigenvalues)])
+        powers = spectrum.counts * spectrum.powers
+        unseen = np.interp(count, spectrum.edges, np.r_[np.cumsum(powers[::-1])[::-1], 0])
         return cls(spectrum, count, trace / np.maximum(count, 1e-300), unseen)
 
     @property
     def cost(self) -> int:  # type: ignore[override]
         return len(self.spectrum.eigenvalues)
 
+    def binned(self, count: float) -> "LeadingModes":
+        """The first `count` modes, with those of nearly one eigenvalue put together, which errs by about 10⁻⁶."""
+        own = LeadingModes.of(self.spectrum, np.float64(count))
+        logs = np.log(self.spectrum.eigenvalues) / _BIN
+        bins = (logs - logs.min()).astype(int)
+        counts, values, powers = (
+            np.bincount(bins, own._seen * part) for part in (1, self.spectrum.eigenvalues, self.spectrum.powers)
+        )
+        held = counts > 0
+        return replace(own, spectrum=Spectrum(values[held] / counts[held], powers[held] / counts[held], counts[held]))
+
     @cached_property
     def _seen(self) -> Array:
-        return np.clip(np.asarray(self.count)[..., None] - np.arange(self.cost), 0, 1)
+        return np.clip(np.asarray(self.count)[..., None] - self.spectrum.edges[:-1], 0, self.spectrum.counts)
 
     def _by_mode(self, T: Array) -> Shares:
         return EqualModes(1, self.spectrum.eigenvalues * (self._seen > 0), 1, 0).shares(T[:, None])
@@ -170,7 +187,7 @@ class LeadingModes(KnownModes):
 
     @property
     def least_eigenvalue(self) -> Any:
-        return np.minimum.accumulate(self.spectrum.eigenvalues)[np.ceil(self.count).astype(int) - 1]
+        return np.minimum.accumulate(self.spectrum.eigenvalues)[np.searchsorted(self.spectrum.edges, self.count) - 1]
 
     @property
     def distinct_eigenvalues(self) -> tuple[Array, Array]:
@@ -196,12 +213,37 @@ class Tangent:
 
 
 @dataclass(frozen=True)
+class Shift(PerPoint):
+    """Test inputs that have other variances than the training inputs. Arrays have an entry for each column."""
+
+    columns: "ShiftedColumns"
+    seen: Any  # how many of them the student sees
+
+
+@dataclass(frozen=True)
+class ShiftedColumns:
+    eigenvalues: Array  # ηᵢ, in training
+    variances: Array  # η′ᵢ
+    test_powers: Array  # v′ᵢ
+    slope: float  # γ, the teacher's on the test inputs over that in training
+    nonlinear_power: float  # of the test labels
+
+
+class Overlaps(NamedTuple):
+    """For unit signal. The first two are 1 over the effective number of columns in the inputs, and in the teacher."""
+
+    inputs: Any  # Σηᵢ²
+    coefficients: Any  # Σvᵢ²
+    both: Any  # Σηᵢvᵢ
+
+
+@dataclass(frozen=True)
 class Problem(PerPoint):
     """Everything that the equation and the errors depend on."""
 
     modes: Modes
     tail: float  # τ, the summed eigenvalues of very many tiny modes
-    samples: Any
+    samples: Any  # in an ensemble, one member's
     width: Any  # Np in the equation: infinite unless the features are a random projection of the modes
     ridge: Any
     signal: Any
@@ -211,6 +253,20 @@ class Problem(PerPoint):
     parameters: Any  # how many weights are fitted
     is_projection: bool
     tangent: Tangent | None = None
+    members: int = 1
+    share: Any = 1.0  # of the training rows, for each member
+    shift: Shift | None = None
+    overlaps: Overlaps | None = None  # unless all are 1/features
+    is_tuned: Any = False  # whether the ridge was chosen as the best
+
+    @property
+    def is_one_plain_fit(self) -> bool:
+        return self.members == 1 and not self.shift and bool(np.all(self.share == 1))
+
+    @property
+    def cost(self) -> int:
+        """How many numbers one point takes."""
+        return max(self.modes.cost, len(self.shift.columns.variances) if self.shift else 1)
 
     @cached_property
     def distinct_eigenvalues(self) -> tuple[Array, Array]:

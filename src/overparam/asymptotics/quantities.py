@@ -4,21 +4,34 @@ from dataclasses import replace
 
 import numpy as np
 
+from overparam.asymptotics import two_fits
 from overparam.asymptotics.edges import lowest_edge
 from overparam.asymptotics.errors import State, product, quotient
 from overparam.asymptotics.evaluate import evaluate
+from overparam.asymptotics.limit_fits import LimitFits
 from overparam.asymptotics.modes import Problem
+from overparam.asymptotics.validity import FiniteSize
 from overparam.numerics import Array
-from overparam.problem.quantities import LABEL_PARTS
+from overparam.problem.quantities import FROM_TWO_FITS, LABEL_PARTS
 
 
-def quantities(problem: Problem, points: int, include: tuple[str, ...]) -> dict[str, Array]:
-    """The errors, and the groups in `include`, at each of the problem's points."""
+def quantities(
+    problem: Problem, points: int, include: tuple[str, ...], finite_size: FiniteSize | None = None
+) -> dict[str, Array]:
+    """The errors, and the groups in `include`, at each of the problem's points. `finite_size` adds `is_far`."""
+
+    # One plain fit has forms of its own, which keep every digit. The others take differences of two-fit products.
+    is_plain = problem.is_one_plain_fit
 
     def at_the_ridge(state: State) -> dict[str, Array]:
-        found = state.errors()
+        if is_plain:
+            found = state.errors()
+        else:
+            found = two_fits.errors(LimitFits(state), problem.members, state.problem.share, include)
+        if finite_size:
+            found["is_far"] = finite_size.is_far(state, found["test"])
         for group in include:
-            if group in _FROM_STATE:
+            if group in _FROM_STATE and (is_plain or group not in FROM_TWO_FITS):
                 found |= _FROM_STATE[group](state)
         if "susceptibilities" in include or "weakest_direction" in include:
             ridgeless = replace(state.problem, ridge=np.float64(0))

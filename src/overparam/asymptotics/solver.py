@@ -29,21 +29,17 @@ class Root:
 
 
 @dataclass(frozen=True)
-class _Equation(PerPoint):
-    problem: Problem
+class _Sizes(PerPoint):
     limit: Any  # n
     ratio: Any  # q
     gap: Any  # 1 − q
     load: Any  # λ/M
-    excess: Any  # (modes − n)/n
-    tail: Any  # τ/n
+    is_narrow: Any  # Np < M
 
     @classmethod
-    def of(cls, problem: Problem) -> "_Equation":
-        limit = np.minimum(problem.samples, problem.width)
-        larger = np.minimum(np.maximum(problem.samples, problem.width), 1e300)
-        load, excess = problem.ridge / problem.samples, (problem.modes.count - limit) / limit
-        return cls(problem, limit, limit / larger, (larger - limit) / larger, load, excess, problem.tail / limit)
+    def of(cls, samples: Any, width: Any, ridge: Any) -> "_Sizes":
+        limit, larger = np.minimum(samples, width), np.minimum(np.maximum(samples, width), 1e300)
+        return cls(limit, limit / larger, (larger - limit) / larger, ridge / samples, width < samples)
 
     @cached_property
     def _constants(self) -> tuple[Any, Any]:
@@ -59,10 +55,33 @@ class _Equation(PerPoint):
         share *= 2
         return share, np.divide(product, root, out=root)
 
+    def chi_and_r(self, T: Array) -> tuple[Array, Array]:
+        share = self.unused(T)[0]
+        other = self.gap + self.ratio * share
+        return np.where(self.is_narrow, other, share), np.where(self.is_narrow, share, other)
+
+
+def unused_shares(samples: Any, width: Any, ridge: Any, T: Array) -> tuple[Array, Array]:
+    """The χ and r that have the product λT/M, and that leave as many samples used as features."""
+    return _Sizes.of(samples, width, ridge).chi_and_r(T)
+
+
+@dataclass(frozen=True)
+class _Equation(PerPoint):
+    problem: Problem
+    sizes: _Sizes
+    excess: Any  # (modes − n)/n
+    tail: Any  # τ/n
+
+    @classmethod
+    def of(cls, problem: Problem) -> "_Equation":
+        sizes = _Sizes.of(problem.samples, problem.width, problem.ridge)
+        return cls(problem, sizes, (problem.modes.count - sizes.limit) / sizes.limit, problem.tail / sizes.limit)
+
     def start(self) -> Array:
         """A point below the root. Equal eigenvalues overstate D, and a tangent overstates s."""
-        T = np.atleast_1d(self._with_linear_share(0.0, self.load))
-        share, slope = self.unused(T)
+        T = np.atleast_1d(self._with_linear_share(0.0, self.sizes.load))
+        share, slope = self.sizes.unused(T)
         return self._with_linear_share(share - slope, slope / T)
 
     def _with_linear_share(self, offset: Any, slope: Any) -> Array:
@@ -77,7 +96,7 @@ class _Equation(PerPoint):
         """Newton's method. Points that lag behind the rest go on alone."""
         modes, modes_by_limit = self.problem.modes, 1 + self.excess
         for left in reversed(range(steps)):
-            shares, (share, slope), tail = modes.shares(T), self.unused(T), self.tail * T
+            shares, (share, slope), tail = modes.shares(T), self.sizes.unused(T), self.tail * T
             # 1 − D/n − s, in a form that loses no digits whether the modes are hardly learned or all but used up.
             step = shares.unlearned - self.excess * shares.learned
             step -= np.add(share, tail, out=share)
@@ -105,6 +124,4 @@ def solve(problem: Problem, points: int) -> Root:
     """The root at each of `points` points, none of them saturated."""
     equation = _Equation.of(problem)
     T = equation.climb(np.broadcast_to(equation.start(), points))
-    share = equation.unused(T)[0]
-    other, narrow = equation.gap + equation.ratio * share, problem.width < problem.samples
-    return Root(T, problem.modes.shares(T), np.where(narrow, other, share), np.where(narrow, share, other))
+    return Root(T, problem.modes.shares(T), *equation.sizes.chi_and_r(T))

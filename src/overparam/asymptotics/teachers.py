@@ -1,86 +1,137 @@
-"""From a student and a teacher to the theory's modes, and the sizes at which the theory holds."""
+"""From a student and a teacher to the modes of the limit."""
 
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from overparam.asymptotics.modes import EqualModes, LeadingModes, Modes, Problem, Spectrum, Tangent
+from overparam.asymptotics.modes import (
+    EqualModes,
+    LeadingModes,
+    Modes,
+    Overlaps,
+    Problem,
+    Shift,
+    ShiftedColumns,
+    Spectrum,
+    Tangent,
+)
 from overparam.numerics import Array
+from overparam.numerics.gaussian import gaussian_mean
 from overparam.problem.grid import Grid
-from overparam.problem.status import Status
 from overparam.sources.teacher.teacher import Teacher
-from overparam.students.ridge import BuiltIn
+from overparam.students.student import Layers, Student
 
 
-def problems(student: BuiltIn, teacher: Teacher, grid: Grid) -> Iterator[tuple[Any, Problem]]:
+def are_ratios(grid: Grid) -> Array:
+    """Where the sizes are given as multiples of the samples or of the features, and so stand for no finite model."""
+    return (grid["samples"] == 1) | (grid["features"] == 1)
+
+
+def problems(student: Student, teacher: Teacher, grid: Grid) -> Iterator[tuple[Any, Problem]]:
     """The grid's points, in groups that share a spectrum: the positions of each group, and its problem."""
-    names = ("samples", "features", "width", "ridge", "signal", "noise")
-    values = {name: _per_point(grid, name) for name in names}
-    if teacher.is_uniform or not np.ndim(values["features"]):
-        yield range(grid.size), _problem(student, teacher, **values)
+    layers, averaging = student.member.layers_for_theory, student.averaging
+    assert layers
+    given = {name: grid[name] for name in ("features", "ridge", "signal", "noise")}
+    given["width"] = grid["width"] if "width" in grid.axes else np.array(np.inf)
+    given["samples"] = averaging.rows(grid["samples"], are_ratios(grid))
+    given["share"] = given["samples"] / grid["samples"] if averaging.share < 1 else np.array(1)
+    values = {name: _per_point(value, grid) for name, value in given.items()}
+    has_profile = not teacher.is_uniform or teacher.is_shifted or (layers.kernel and layers.kernel.is_users_own)
+    if not has_profile or not np.ndim(values["features"]):
+        yield range(grid.size), _problem(layers, teacher, averaging.members, **values)
         return
     for features in np.unique(grid["features"]):
         where = np.flatnonzero(values["features"] == features)
         group = {name: value[where] if np.ndim(value) else value for name, value in values.items()}
-        yield where, _problem(student, teacher, **{**group, "features": features})
+        yield where, _problem(layers, teacher, averaging.members, **{**group, "features": features})
 
 
-def _per_point(grid: Grid, name: str) -> Any:
-    values = grid[name].astype(float)
+def _per_point(values: Array, grid: Grid) -> Any:
+    values = np.asarray(values, float)
     return values.ravel()[0] if values.size == 1 else np.broadcast_to(values, grid.shape).ravel()
 
 
-def _problem(
-    student: BuiltIn,
-    teacher: Teacher,
-    samples: Any,
-    features: Any,
-    width: Any,
-    ridge: Any,
-    signal: Any,
-    noise: Any,
-) -> Problem:
-    labels = (ridge, signal, teacher.function.nonlinear_power, noise)
-    layers, tangent = student.layers_for_theory, None
-    if not (activation := layers.activation):
-        modes = _input_modes(teacher, features, width)
-        return Problem(modes, 0.0, samples, np.float64(np.inf), *labels, features, width, is_projection=False)
-    modes = _input_modes(teacher, features, features)
-    if not activation.slope:
-        modes = EqualModes(0.0, 0.0, 0.0, 0.0, idle_power=teacher.function.linear_power)
-    if layers.first_layer_ridge is not None:
-        tangent = Tangent(layers.first_layer_ridge, layers.second_layer)
-    return Problem(modes, activation.nonlinear_power, samples, width, *labels, features, width, True, tangent)
+class _Columns(NamedTuple):
+    """A teacher's variances: of the training inputs, of the coefficients, and of the test inputs."""
+
+    variances: Array
+    coefficients: Array
+    test_variances: Array
+
+    @classmethod
+    def of(cls, teacher: Teacher, features: float) -> "_Columns":
+        variances, coefficients = teacher.columns(features)
+        return cls(variances, coefficients, teacher.test_columns(features) if teacher.is_shifted else variances)
+
+    def overlaps(self) -> Overlaps:
+        """The larger of each, in training and in testing."""
+        found = []
+        for variances in (self.variances, self.test_variances):
+            powers = variances * self.coefficients / (variances @ self.coefficients or 1)
+            found.append([variances @ variances, powers @ powers, powers @ self.variances])
+        return Overlaps(*np.max(found, axis=0))
 
 
-def _input_modes(teacher: Teacher, features: Any, seen: Any) -> Modes:
-    """One mode for each of the first `seen` input columns."""
+def _problem(layers: Layers, teacher: Teacher, members: int, features: Any, width: Any, **rest: Any) -> Problem:
+    """A student's kernel acts as slope·x·x′ on the columns that it sees, plus a tail."""
+    if layers.kernel:
+        slope, tail = layers.kernel.slope_and_tail(np.max(features))
+    else:
+        slope, tail = (
+            (layers.activation.linear_power, layers.activation.nonlinear_power) if layers.activation else (1, 0.0)
+        )
+    is_projection = bool(layers.kernel or layers.activation)
+    seen = features if is_projection else width
+    columns = None if teacher.is_uniform and not teacher.is_shifted else _Columns.of(teacher, features)
+    problem = Problem(
+        _input_modes(teacher, columns, features, seen, slope),
+        tail,
+        width=width if is_projection else np.float64(np.inf),
+        nonlinear_power=teacher.function.nonlinear_power,
+        features=features,
+        parameters=width,
+        is_projection=is_projection,
+        members=members,
+        shift=Shift(_shifted_columns(teacher, columns, slope), seen) if columns and teacher.is_shifted else None,
+        overlaps=columns.overlaps() if columns else None,
+        **rest,
+    )
+    if layers.first_layer_ridge is None:
+        return problem
+    return replace(problem, tangent=Tangent(layers.first_layer_ridge, layers.second_layer))
+
+
+def _input_modes(teacher: Teacher, columns: _Columns | None, features: Any, seen: Any, slope: float) -> Modes:
+    """One mode for each of the first `seen` input columns, unless the student has no linear part."""
     power = teacher.function.linear_power
+    if not slope:
+        return EqualModes(0.0, 0.0, 0.0, 0.0, idle_power=power)
     if teacher.is_uniform and seen is features:
-        return EqualModes(features, 1 / features, power, 0.0)
-    if teacher.is_uniform:
-        return EqualModes(seen, 1 / features, power * seen / features, power * (features - seen) / features)
-    variances, coefficients = teacher.columns(features)
+        return EqualModes(features, slope / features, power, 0.0)
+    if teacher.is_uniform or not columns:
+        return EqualModes(seen, slope / features, power * seen / features, power * (features - seen) / features)
+    variances, coefficients, _ = columns
     varies = variances > 0
     count = np.interp(seen, np.arange(features + 1), np.r_[0, np.cumsum(varies)])
-    return LeadingModes.of(Spectrum(variances[varies], power * (variances * coefficients)[varies]), count)
+    powers = power * (variances * coefficients)[varies]
+    return LeadingModes.of(Spectrum(slope * variances[varies], powers, np.ones(len(powers))), count)
 
 
-def theory_status(student: BuiltIn, teacher: Teacher, grid: Grid) -> Array:
-    """`outside_theory` where what is nonlinear does not act as noise, or a tangent model has few parameters.
+def _shifted_columns(teacher: Teacher, columns: _Columns, slope: float) -> ShiftedColumns:
+    """On the test inputs x·β has another spread s, so the teacher acts as h ↦ f(s·h), with its own slope and rest."""
+    (variances, coefficients, shifted), function = columns, teacher.function
+    spread, gain, rest = np.sqrt(shifted @ coefficients), 1.0, 0.0
+    if function.mu_star:
 
-    The first needs a large effective dimension d = 1/Σηᵢ², and too few samples to learn the d²/2 quadratic terms.
-    With `samples=1`, or sizes that are not whole, the sizes are only ratios, and the limit is what is asked for.
-    """
-    samples, features = grid["samples"], grid["features"]
-    nonlinear = teacher.function.mu_star or student.is_nonlinear
-    dimension = features
-    if teacher.input_variances is not None:
-        counts, position = np.unique(features, return_inverse=True)
-        dimension = np.array([1 / np.sum(teacher.columns(count)[0] ** 2) for count in counts])[position]
-    real_sizes = (samples > 1) & (samples % 1 == 0) & (features % 1 == 0)
-    outside = bool(nonlinear) & ((dimension < 10) | (samples > dimension**2 / 4))
-    if student.layers_for_theory.is_tangent:
-        outside = outside | (student.parameters(features, grid["width"]) < 8 * samples)
-    return np.broadcast_to((real_sizes & outside) * np.int8(Status.outside_theory), grid.shape)
+        def moments(h: Array) -> Array:
+            labels = (function(spread * h) - function.mean) / function.scale
+            return np.array([h * labels, labels**2])
+
+        linear, whole = gaussian_mean(moments, 1e-14)
+        gain = function.linear_power * linear / (spread or 1)
+        rest = max(whole - (gain * spread) ** 2, 0)
+    return ShiftedColumns(
+        slope * variances, slope * shifted, function.linear_power * shifted * coefficients, gain, rest
+    )

@@ -29,6 +29,7 @@ def curve(
     width: Numbers = None,
     ridge: Numbers = None,
     against: list[str] | None = None,
+    limit: bool = False,
     out: Path | None = None,
     plot: Path | None = None,
     student: StudentOptions = _STUDENT,
@@ -38,7 +39,7 @@ def curve(
 ) -> None:
     """Print and draw the errors, bias and variance through the interpolation threshold.
 
-    With no FILE: theory beside measurement, by default for Fig. 3a-b of Rocks and Mehta.
+    With no FILE: theory beside measurement, by default for the model in Fig. 3a-b of Rocks and Mehta.
     With a FILE: measured on that table, with no ridge and with the best one.
     VALUES are a number, a list such as 64,128, or a geometric range such as 64:4096:20.
 
@@ -48,13 +49,23 @@ def curve(
         width: The student's features; inf is the kernel limit. [default: crowded round the threshold]
         ridge: The penalty, or best. [default: 1e-6, or 0,best on a table]
         against: Add each point's paired difference from the one with this value, as samples=100 or max_depth=4.
+        limit: Show the papers' limit of large sizes, even where there is a theory for the sizes in hand.
         out: Save the numbers as .csv, .json or .nc.
         plot: Save the picture as .png, .pdf or .svg. [default: curve.png, numbered if that exists]
     """
     from overparam.cli.curve import run_curve
 
     run_curve(
-        file, {"samples": samples, "width": width, "ridge": ridge}, against, out, plot, student, teacher, table, run
+        file,
+        {"samples": samples, "width": width, "ridge": ridge},
+        against,
+        limit,
+        out,
+        plot,
+        student,
+        teacher,
+        table,
+        run,
     )
 
 

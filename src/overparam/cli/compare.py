@@ -53,9 +53,9 @@ def run_compare(
 
 
 def _usual_settings(students: dict[str, Student], given: dict[str, Any]) -> dict[str, Any]:
-    """A linear student is least squares on every column. One with a hidden layer is wide, and at its best ridge."""
+    """A linear student is least squares on every column. A hidden layer is wide. It and a kernel get the best ridge."""
     hidden = [name for name, one in students.items() if "width" in one.takes and not one.width_counts_columns]
-    tuned = [name for name in hidden if students[name].layers_for_theory]
+    tuned = [name for name, one in students.items() if one.member.layers_for_theory and not one.width_counts_columns]
     usual = {"width": dict.fromkeys(hidden, USUAL_WIDTH), "ridge": dict.fromkeys(tuned, "best")}
     return {name: by_student for name, by_student in usual.items() if given[name] is None}
 

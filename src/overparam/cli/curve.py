@@ -1,22 +1,31 @@
 """`overparam curve`."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import xarray as xr
 
 import overparam as op
+from overparam.asymptotics.coverage import finite_obstacle
 from overparam.cli import output
 from overparam.cli.options import RunOptions, StudentOptions, TableOptions, TeacherOptions
 from overparam.cli.parsing import make_data, make_teacher, open_workers, question_of, refuse_given, values
 from overparam.cli.students import make_students, parse_params
 from overparam.cli.sweeps import fill_in_sizes, finer
+from overparam.errors import InputError
 from overparam.plots.series import swept
+from overparam.problem.quantities import FROM_TWO_FITS, parse_include
+from overparam.students.arguments import parse_grid
+from overparam.students.student import Student
 
 
 def run_curve(
     file: Path | None,
     given: dict[str, str | None],
     against: list[str] | None,
+    limit: bool,
     out: Path | None,
     picture: Path | None,
     student_options: StudentOptions,
@@ -33,6 +42,8 @@ def run_curve(
         usual_ridge: object = 1e-6  # that of Rocks and Mehta's figures
     else:
         refuse_given(teacher_options, "describes a teacher, so it cannot go with a FILE.")
+        if limit:
+            raise InputError("--limit is a teacher's theory, so it cannot go with a FILE.")
         source = make_data(file, table_options)
         usual_rtol, usual_ridge = source.useful_rtol, [0, "best"]
         output.note_table(source)
@@ -41,22 +52,37 @@ def run_curve(
     sizes = {"samples": given["samples"], "features": teacher_options.features, "width": given["width"]}
     has_sweep = any(isinstance(value, list) for value in (params or {}).values())
     grid = fill_in_sizes({name: values(name, text) for name, text in sizes.items()}, student, source, has_sweep)
-    grid["ridge"] = values("ridge", given["ridge"], usual_ridge if student.layers_for_theory else 0)
+    grid["ridge"] = values("ridge", given["ridge"], usual_ridge if student.member.layers_for_theory else 0)
 
     options = {name: getattr(run, name) for name in ("rounds", "max_rounds", "seed", "device", "checkpoint")}
     options |= {"params": params, "against": parse_params(against, "--against")}
     options["rtol"] = usual_rtol if run.rtol is None else run.rtol
+    # The theory takes no time, so a mistake in it shows before the measurement starts.
+    has_theory = isinstance(source, op.Teacher) and student.member.layers_for_theory
+    theory = _theory(student, source, grid, question["include"], limit) if has_theory else None
+    exact = theory(**grid, include=question["include"]) if theory else None
     with open_workers(run) as workers, output.keeping_finished_rounds(out):
         result = op.measure(student, source, **grid, **question, **options, workers=workers)
     lines = []
-    if file is None and student.layers_for_theory:
-        exact = op.theory(student, source, **grid, include=question["include"])
-        lines.append(op.theory(student, source, **finer(grid, result)))
+    if theory and exact:
+        lines.append(theory(**finer(grid, result, student.averaging.share)))
         twins = {f"{name}_theory": variable.variable for name, variable in exact.data_vars.items()}
         result = result.assign(twins).assign_coords(status_theory=exact.status.variable)
 
     output.print_result(result, swept(result)[::-1])
     output.save(result, out, picture, lambda: op.plot(*lines, result, x=_picture_axes(result)))
+
+
+def _theory(
+    student: Student, teacher: Any, grid: dict[str, Any], include: Any, limit: bool
+) -> Callable[..., xr.Dataset]:
+    """That of the sizes in hand wherever there is one, unless the `limit` is asked for."""
+    obstacle = finite_obstacle(student, teacher, parse_grid(student, teacher, **grid, whole=True))
+    if others := [group for group in parse_include(include) if group not in FROM_TWO_FITS]:
+        obstacle = obstacle or f"for --include {others[0]}"
+    if obstacle and not limit:
+        output.note(f"The theory is the limit of large sizes, since there is no finite theory {obstacle}.")
+    return partial(op.theory, student, teacher, finite=not (limit or obstacle))
 
 
 def _picture_axes(result: xr.Dataset) -> str | tuple[str, str]:

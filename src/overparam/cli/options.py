@@ -14,8 +14,8 @@ Numbers = Annotated[str | None, Parameter(allow_leading_hyphen=True, metavar="VA
 @dataclass(frozen=True)
 class StudentOptions:
     student: str = "random-features"
-    """random-features, linear or neural-tangent; scikit-learn's random-forest, extra-trees, gradient-boosting, tree,
-    knn, lasso, svr or logistic; or your own estimator, as my_module:model."""
+    """random-features, linear, neural-tangent or kernel; scikit-learn's random-forest, extra-trees, gradient-boosting,
+    tree, knn, lasso, svr or logistic; or your own estimator, as my_module:model."""
     param: list[str] | None = None
     """A scikit-learn student's own parameter, as max_depth=4, or max_depth=2,4,None to sweep it. May be repeated."""
     activation: str | None = None
@@ -24,6 +24,14 @@ class StudentOptions:
     """Swap the random features' activation for its linear part plus noise."""
     layers: Literal["both", "first"] | None = None
     """The layers that the tangent model linearises. [default: both]"""
+    kernel: Literal["rbf", "laplace"] | None = None
+    """The kernel student's function. [default: rbf]"""
+    length: float | None = None
+    """Its length scale. Two rows are about 1.4 apart. [default: 1]"""
+    members: int | None = None
+    """Average this many fits of the student, each with its own random weights."""
+    share: float | None = None
+    """The share of the training rows that each of those fits is given. [default: 1]"""
     intercept: Annotated[bool | None, Parameter(negative="--no-intercept")] = None
     """Fit an unpenalised intercept. By default there is one on a table and none on a teacher."""
 
@@ -32,16 +40,16 @@ class StudentOptions:
 @dataclass(frozen=True)
 class RivalOptions(StudentOptions):
     student: list[str] | None = None  # type: ignore[assignment]
-    """Once for each model: linear, random-features or neural-tangent; scikit-learn's random-forest, extra-trees,
-    gradient-boosting, tree, knn, lasso, svr or logistic; or your own estimator, as my_module:model."""
+    """Once for each model: linear, random-features, neural-tangent or kernel; scikit-learn's random-forest,
+    extra-trees, gradient-boosting, tree, knn, lasso, svr or logistic; or your own estimator, as my_module:model."""
 
 
 @Parameter(name="*", group="Student")
 @dataclass(frozen=True)
 class ReportedOptions(StudentOptions):
     student: str | None = None  # type: ignore[assignment]
-    """linear, random-features or neural-tangent; scikit-learn's random-forest, extra-trees, gradient-boosting, tree,
-    knn, lasso, svr or logistic; or your own estimator, as my_module:model. [default: the best of a linear model,
+    """linear, random-features, neural-tangent or kernel; scikit-learn's random-forest, extra-trees, gradient-boosting,
+    tree, knn, lasso, svr or logistic; or your own estimator, as my_module:model. [default: the best of a linear model,
     gradient boosting and random features]"""
 
 
@@ -81,6 +89,8 @@ class TeacherOptions:
     """Give input column i the variance i to the power minus this."""
     coefficient_decay: float | None = None
     """The same for the variance of its coefficient."""
+    test_decay: float | None = None
+    """The same for the variance of the test inputs' column i, if it is not that in training."""
     inputs: Literal["gaussian", "sphere"] | None = None
     """How inputs and random weights are drawn."""
 

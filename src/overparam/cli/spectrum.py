@@ -29,7 +29,7 @@ def run_spectrum(
     features = values("features", teacher_options.features, 128)
     if isinstance(features, list):
         raise InputError("--features must be one number for a spectrum.")
-    if not student.layers_for_theory or student.layers_for_theory.is_tangent:
+    if not student.layers_for_theory or student.layers_for_theory.is_tangent or student.layers_for_theory.kernel:
         raise InputError("There is a law only for --student linear or random-features.")
     if width is None and not student.width_counts_columns:
         width = 2 * samples

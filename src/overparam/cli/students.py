@@ -13,6 +13,8 @@ from overparam.errors import InputError, unknown
 from overparam.sources.source import Source
 from overparam.sources.table.data import Data
 from overparam.students.arguments import as_student
+from overparam.students.ensemble import Ensemble
+from overparam.students.kernel import Kernel
 from overparam.students.ridge import Linear, NeuralTangent, RandomFeatures
 from overparam.students.student import Student
 
@@ -20,6 +22,7 @@ _BUILT_IN: dict[str, tuple[Any, tuple[str, ...]]] = {
     "random-features": (RandomFeatures, ("activation", "gaussian_equivalent", "intercept")),
     "linear": (Linear, ("intercept",)),
     "neural-tangent": (NeuralTangent, ("activation", "layers", "intercept")),
+    "kernel": (Kernel, ("kernel", "length", "intercept")),
 }
 """Each one's class, and the options that it takes."""
 
@@ -32,8 +35,15 @@ def make_students(
     if loss == "log":  # the linear model of that loss
         plain = ["logistic" if name == "linear" else name for name in plain]
     taken = [option for name in plain for option in _BUILT_IN.get(name, (None, ("param",)))[1]]
-    refuse_given(options, f"has no meaning for --student {' or '.join(names)}.", allowed=("student", *taken))
-    return [_imported(name) if ":" in name else _named(name, options, source) for name in plain]
+    refuse_given(
+        options, f"has no meaning for --student {' or '.join(names)}.", allowed=("student", "members", "share", *taken)
+    )
+    students = [_imported(name) if ":" in name else _named(name, options, source) for name in plain]
+    if options.members is None and options.share is None:
+        return students
+    if options.members is None:
+        raise InputError("--share is each member's share of the rows, so it needs --members.")
+    return [Ensemble(student, options.members, 1 if options.share is None else options.share) for student in students]
 
 
 def _named(name: str, options: StudentOptions, source: Source) -> Student:

@@ -25,7 +25,7 @@ def fill_in_sizes(given: dict[str, Any], student: Student, source: Source, has_s
             return grid | {"features": around_threshold(middle)}
         grid["features"] = max(_FEATURES, np.max(grid["width"] or 0)) if is_linear else _FEATURES
 
-    if "width" not in student.takes:  # an estimator gets a learning curve
+    if "width" not in student.takes:  # an estimator or a kernel gets a learning curve
         if is_open and not has_sweep and given["samples"] is None:
             most = min(8 * middle, source.most_samples(2))
             grid["samples"] = op.geomspace(min(most, max(10, middle // 8)), max(most, 2), 7)
@@ -47,14 +47,18 @@ def _default(table: Source, size: str) -> int:
 
 
 def _widths(student: Student, samples: int, features: int) -> np.ndarray:
-    if not (student.layers_for_theory and student.layers_for_theory.is_tangent):
+    layers, samples = student.member.layers_for_theory, int(student.averaging.rows(samples))
+    if not (layers and layers.is_tangent):
         return around_threshold(samples)
     crossing = np.ceil(samples / student.rank(features, 1))  # its threshold is at a few hidden units
     return np.union1d(around_threshold(crossing), op.geomspace(8 * crossing, 256 * crossing, 6))
 
 
-def finer(grid: dict[str, Any], result: xr.Dataset) -> dict[str, Any]:
-    """The grid with many more values along the picture's x axis, for the theory's smooth lines."""
+def finer(grid: dict[str, Any], result: xr.Dataset, share: float) -> dict[str, Any]:
+    """The grid with many more values along the picture's x axis, for the theory's smooth lines.
+
+    `share` is that of the rows which an ensemble gives each member, and so moves the threshold.
+    """
     for name in ("width", "features", "samples", "ridge"):
         if name in result.dims and result[name].dtype.kind in "if":
             given = result[name].values
@@ -63,7 +67,9 @@ def finer(grid: dict[str, Any], result: xr.Dataset) -> dict[str, Any]:
                 break
             dense = np.geomspace(inner.min(), inner.max(), 600)
             if name in SIZES:
-                crossing = np.ravel(result["width" if name == "samples" else "samples"])
+                crossing = np.ravel(
+                    result.coords.get("capacity", np.inf) if name == "samples" else result.samples * share
+                )
                 dense = np.rint([*dense, *crossing[(crossing > inner.min()) & (crossing < inner.max())]])
             return {**grid, name: np.union1d(dense, given)}
     return grid

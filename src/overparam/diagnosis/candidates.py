@@ -8,6 +8,7 @@ from overparam.diagnosis.regularisation import steps_for
 from overparam.experiments.planning import Entry
 from overparam.problem.grid import swept_values
 from overparam.sources.table.data import Data
+from overparam.students.ensemble import Bagged
 from overparam.students.ridge import USUAL_WIDTH, Linear, RandomFeatures
 
 _WIDTH_ON_MANY_ROWS, _MANY_ROWS = 512, 5000  # a fit's cost is rows × width², which this keeps near a second
@@ -94,16 +95,15 @@ def candidates_for(
         listed = swept_values(values)
         yield _sweep(entry, name, listed, "", len(listed))
     if "params" in student.takes and not params:
-        for step in steps_for(student.own_parameters, student.kind):
+        for step in steps_for(student.member.own_parameters, student.member.kind):
             yield _sweep(entry, step.parameter, step.values, step.meaning, step.cost)
-    if student.layers_for_theory:
+    if student.member.layers_for_theory:
         yield from _of_built_in(entry)
     for name, family in families(data, entry.samples, loss, student.width_counts_columns).items():
         if name not in (student.family, *tried) and (name != "features" or student.width_counts_columns):
             yield family
-    if "params" in student.takes and variance_share >= _WORTH_BAGGING and "bootstrap" not in student.own_parameters:
-        from overparam.students.bagged import Bagged
-
+    is_single = "params" in student.takes and student.member is student and "bootstrap" not in student.own_parameters
+    if is_single and variance_share >= _WORTH_BAGGING:
         code = (
             f"model = Bagging{'Classifier' if student.is_classifier else 'Regressor'}(model, n_estimators={_MEMBERS})"
         )
@@ -122,8 +122,10 @@ def _sweep(entry: Entry, name: str, values: list[Any], meaning: str, cost: float
 def _of_built_in(entry: Entry) -> Iterator[Candidate]:
     if entry.ridge != "best":
         yield Candidate("the best ridge", replace(entry, ridge="best"), 'ridge="best"', "--ridge best", 2)
-    if not entry.student.width_counts_columns and (width := 4 * entry.width) <= (
-        _WIDEST if entry.samples <= _MANY_ROWS // 2 else USUAL_WIDTH
+    if (
+        entry.width
+        and not entry.student.width_counts_columns
+        and (width := 4 * entry.width) <= (_WIDEST if entry.samples <= _MANY_ROWS // 2 else USUAL_WIDTH)
     ):
         action = f"a model four times as wide ({width:,})"
         yield Candidate(action, replace(entry, width=width), f"width={width}", f"--width {width}", 6)

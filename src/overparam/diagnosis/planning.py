@@ -61,10 +61,10 @@ def _require_something_to_learn(data: Data) -> None:
 def _settled(entry: Entry, data: Data, samples: int) -> Entry:
     """The entry at that size, with the defaults for its width and ridge."""
     student, width = entry.student, entry.width
-    has_hidden_layer = student.layers_for_theory and student.layers_for_theory.activation
-    if has_hidden_layer and width is None:
+    layers = student.member.layers_for_theory
+    if layers and layers.activation and width is None:
         width = min(2 * samples, USUAL_WIDTH)
-    ridge = ("best" if has_hidden_layer else 0) if entry.ridge is None else entry.ridge
+    ridge = ("best" if layers and (layers.activation or layers.kernel) else 0) if entry.ridge is None else entry.ridge
     grid = parse_grid(student.prepared(data), data, samples, None, width, ridge, whole=True)
     if grid.size > 1:
         raise InputError(f"`diagnose` looks at one model, so {', '.join(grid.sizes)} must be a single value.")

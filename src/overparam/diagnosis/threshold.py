@@ -39,7 +39,9 @@ def threshold_study(entry: Entry, data: Data, settings: Settings) -> Threshold |
             [replace(small, **changed)], data, Question(), replace(settings, stopping=Stopping(rounds=_ROUNDS))
         ).result()
 
-    if student.width_counts_columns:
+    if "width" not in student.takes:
+        widths = np.empty(0)
+    elif student.width_counts_columns:
         widths = np.unique(np.geomspace(1, data.features, 8).round()).astype(int)
     else:
         widths = around_threshold(small.samples / student.rank(data.features, 1))[::2]

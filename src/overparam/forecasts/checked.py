@@ -24,14 +24,14 @@ TOLERANCE = 0.08
 
 def forecast_on_table(student: BuiltIn, data: Data, grid: Grid, pilot: int | None, settings: Settings) -> xr.Dataset:
     student.require_spare_rows(data, grid)
-    points = np.array([grid.flat(name) for name in ("samples", "width", "ridge")], dtype=float)
+    points = np.array([grid.flat(name, np.inf) for name in ("samples", "width", "ridge")], dtype=float)
     if student.width_counts_columns and np.any(points[1] % 1):
         raise InputError("On a table, a linear student's width is a whole number of its columns.")
     forecaster = Forecaster(student, data, pilot, Stream(settings.seed) / "forecast")
     found = forecaster.at(*points)
     # No refit can vouch for a point that is larger than the checks, so it must stay well within the pilot's reach.
-    activation = student.layers_for_theory.activation
-    if activation and activation.mu_star:  # the kernel has full rank
+    layers = student.layers_for_theory
+    if layers.kernel or (layers.activation and layers.activation.mu_star):  # the kernel has full rank
         overreach = (points[0] > largest_check(forecaster)) & (found["freedom"] > SAFE_SHARE * forecaster.size)
         found = {name: np.where(overreach, np.nan, values) for name, values in found.items()}
     answered = ~np.isnan(found["test"])

@@ -81,7 +81,10 @@ def _refit(forecaster: Forecaster, point: Array, settings: Settings) -> xr.Datas
     if ridge == BEST:  # the search costs about two fits more
         rounds = max(4, rounds // 3)
     rounds = max(2, rounds // forecaster.data.splitter.layout(int(samples)).folds)
-    entry = Entry(forecaster.student, samples, None, width, "best" if ridge == BEST else ridge)
+    student = forecaster.student
+    entry = Entry(
+        student, samples, None, width if "width" in student.takes else None, "best" if ridge == BEST else ridge
+    )
     return Study([entry], forecaster.data, Question(), replace(settings, stopping=Stopping(rounds=rounds))).result()
 
 

@@ -28,27 +28,27 @@ class LeaveGroupOut:
         self, values: Array, vectors: Array, free: Array, inside: Array, outside: Array, groups: Array
     ) -> None:
         self._values, self._inside, self._rows = values, inside, len(groups)
-        self._untouched = np.zeros(len(inside))
+        self._untouched = np.zeros((self._rows, len(inside)))
         self._batches = []
         fitted, order, sizes = np.vstack([vectors, free]), np.argsort(groups, kind="stable"), np.bincount(groups)
         for size in np.unique(sizes[sizes > 0]):
             members = order[(np.cumsum(sizes) - sizes)[sizes == size, None] + np.arange(size)]
-            basis, rest = fitted.T[members], outside.T[members]  # (groups, size, ·)
+            basis, rest, span = fitted.T[members], outside.T[members], None  # (groups, size, ·)
             if size > len(fitted):  # H_GG has a lower rank than the group has rows, and changes nothing outside it
                 span, basis = np.linalg.qr(basis)
-                whole, rest = np.sum(rest**2, axis=(0, 1)), span.mT @ rest
-                self._untouched += whole - np.sum(rest**2, axis=(0, 1))
+                whole, rest = rest, span.mT @ rest
+                self._untouched[members] = whole - span @ rest
             slack = np.eye(basis.shape[1]) - basis @ basis.mT
             if len(fitted) == self._rows:  # the features span every row, so this is zero but for rounding
                 slack, rest = 0 * slack, 0 * rest
-            self._batches.append((np.ascontiguousarray(basis[..., : len(values)]), slack, rest))
+            self._batches.append((members, span, np.ascontiguousarray(basis[..., : len(values)]), slack, rest))
 
-    def error(self, ridge: float) -> Array:
-        """The mean squared error for each column of labels."""
+    def residuals(self, ridge: float) -> Array:
+        """As (columns, rows)."""
         ridge = max(ridge, _LEAST_RIDGE * self._values.min(initial=1.0))
-        shrinkage, total = ridge / (self._values + ridge), self._untouched
-        for vectors, slack, outside in self._batches:
+        shrinkage, residuals = ridge / (self._values + ridge), self._untouched.copy()
+        for members, span, vectors, slack, outside in self._batches:
             shrunk = vectors * shrinkage
             held_out = np.linalg.solve(slack + shrunk @ vectors.mT, outside + shrunk @ self._inside.T)
-            total = total + np.sum(held_out**2, axis=(0, 1))
-        return total / self._rows
+            residuals[members] += held_out if span is None else span @ held_out
+        return residuals.T

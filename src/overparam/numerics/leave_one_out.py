@@ -42,13 +42,19 @@ class LeaveOneOut:
     def errors(self, ridges: Array) -> Array:
         """The mean squared error (ridges, problems) at `ridges`, of shape (ridges, 1 or problems)."""
         if self._by_group:
-            return np.array([[self._by_group.error(ridge).mean()] for (ridge,) in ridges])
+            return np.array([[np.mean(self._by_group.residuals(ridge) ** 2)] for (ridge,) in ridges])
         step = max(1, BATCH // 4 // int(np.prod(self._outside.shape)))
         batches = (self.residuals(ridges[i : i + step]) for i in range(0, len(ridges), step))
         errors = np.concatenate([on_host(namespace(batch).vecdot(batch, batch)) for batch in batches]) / len(
             self._slack
         )
         return errors.mean(axis=1, keepdims=True) if self._joint else errors
+
+    def by_row(self, ridges: Array) -> Array:
+        """At each of `ridges`, each row's residual under the fit to the other rows or groups."""
+        if self._by_group:
+            return np.array([self._by_group.residuals(ridge) for ridge in ridges])
+        return on_host(self.residuals(ridges[:, None]))
 
     def residuals(self, ridges: Array) -> Array:
         """Each row's residual under the fit to the others, as (ridges, columns, rows)."""

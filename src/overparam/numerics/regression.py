@@ -1,7 +1,7 @@
 """One training set at one width: fits in the user's units, with the intercept put back."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from overparam.numerics.intercept import RowBasis
 from overparam.numerics.leave_one_out import LeaveOneOut
 from overparam.numerics.ridge import Dual, RidgeSystem
 
+CANDIDATE_RIDGES = np.r_[0, 10 ** np.arange(-7, 6.1, 0.25)]
+"""Over the kernel's mean diagonal. The error is so flat about the best ridge that the nearest adds under 0.5%."""
+
 
 @dataclass(frozen=True)
 class Fits:
@@ -23,6 +26,7 @@ class Fits:
     weight_norm2: Array | None = None  # a student that has no weights has neither this nor the next two
     ridges: Array | None = None
     solution: Solution | None = None  # on the solver's device
+    left_out: Array | None = None  # each row's residual under the fit to the others
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,13 @@ class Regression:
             ridges = self.leave_one_out(joint, basis).best_ridge()
         return self._complete(basis.solve(self.system.labels, ridges[None]), ridges[None] / self.unit)
 
+    def fit_candidates(self) -> Fits:
+        """Fit at every ridge that could be the best, and leave each row out, for a caller that chooses among them."""
+        ridges = CANDIDATE_RIDGES * self.system.trace / self.system.labels.shape[1]
+        left_out = self.rows.unscale(self.leave_one_out(joint=True).by_row(ridges))
+        fits = self.fit(ridges / self.unit)
+        return replace(fits, left_out=left_out.reshape(fits.residuals.shape))
+
     def leave_one_out(self, joint: bool, basis: Eigenbasis | None = None) -> LeaveOneOut:
         basis = basis or self.system.eigenbasis()
         if (key := (id(basis), joint)) not in self._leave_one_outs:
@@ -80,6 +91,13 @@ class Regression:
             predictions, residuals = (part.reshape(len(part), self.outputs, -1) for part in (predictions, residuals))
             norm2 = np.repeat(norm2 / self.outputs, self.outputs, axis=1)
         return Fits(predictions, residuals, norm2, np.broadcast_to(ridges, norm2.shape), solution)
+
+
+def typical_ridge(fits: Sequence[Fits]) -> Array:
+    """The median of the ridges that the fits used. A mean would follow the few that choose ∞."""
+    ridges = np.sort(np.concatenate([fit.ridges for fit in fits], axis=1), axis=1)
+    low, high = ridges[:, (ridges.shape[1] - 1) // 2], ridges[:, ridges.shape[1] // 2]
+    return np.where(low == high, low, np.sqrt(low * high))
 
 
 def split_off_means(labels: Array, rows: RowBasis) -> tuple[Array, Array | None]:

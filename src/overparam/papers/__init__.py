@@ -1,6 +1,7 @@
-"""The figures of both papers. Each is a short module on the public interface, so it doubles as an example.
+"""The figures of both papers, and some that go beyond them.
 
-A module's docstring is its title and caption, and its `make(effort)` returns a `Reproduction`.
+Each is a short module on the public interface, so it doubles as an example. A module's docstring is its title and
+caption, and its `make(effort)` returns a `Reproduction`.
 """
 
 FIGURES = {
@@ -18,6 +19,11 @@ FIGURES = {
     "mei-gaussian-equivalence": "an activation acts as its linear part plus noise",
     "mei-neural-tangent": "double descent in a linearised network",
     "belkin-digits": "random features on handwritten digits",
+    "finite-size": "the limit, the finite theory and measurement, side by side",
+    "multiple-descent": "a peak for each degree that a kernel learns",
+    "rbf-learning-curve": "an RBF kernel learns one degree after another",
+    "ensemble": "an ensemble removes the peak",
+    "shifted-test-set": "test inputs unlike the training inputs",
     "network-double-descent": "double descent in trained networks (needs PyTorch)",
     "network-lazy-training": "wide networks follow their linearisation (needs PyTorch)",
     "network-hessian": "a network's spectrum and susceptibilities through the threshold (needs PyTorch)",

@@ -1,5 +1,6 @@
 """Claims, and the checks that decide them from results. A check gives its verdict with the numbers behind it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,9 @@ class Finding:
 
     def __and__(self, other: "Finding") -> "Finding":
         return Finding(self.holds and other.holds, f"{self.evidence}; {other.evidence}")
+
+    def __invert__(self) -> "Finding":
+        return Finding(not self.holds, self.evidence)
 
 
 @dataclass(frozen=True)
@@ -97,6 +101,27 @@ def agrees(measured: xr.Dataset, expected: xr.Dataset, name: str, allowance: flo
     return Finding(
         bool(close.all() and trusted.any()), f"{name} differs by at most {worst:.1%} at {int(trusted.sum())} points"
     )
+
+
+def follows(measured: xr.Dataset, expected: xr.Dataset, allowance: float) -> Finding:
+    """The test error, bias² and variance are within three standard errors, plus `allowance` of the test error."""
+    trusted = (measured.status == "ok").variable & (expected.status == "ok").variable
+    misses = [abs(measured[name] - expected[name].variable).rename(name) for name in ("test", "bias2", "variance")]
+    beyond = [(miss - 3 * measured[f"{miss.name}_se"]).where(trusted) / measured.test for miss in misses]
+    worst = max(float((miss / measured.test).where(trusted).max()) for miss in misses)
+    evidence = (
+        f"test, bias2 and variance differ by at most {worst:.1%} of the test error, at {int(trusted.sum())} points"
+    )
+    return Finding(bool(np.max([part.max() for part in beyond]) <= allowance), evidence)
+
+
+def peaks_near(curve: xr.DataArray, places: Sequence[float]) -> Finding:
+    """It has one local maximum for each of `places`, within a factor of 1.5 of it."""
+    dim, along, values = _along(curve)
+    summits = along[1:-1][(values[1:-1] > values[:-2]) & (values[1:-1] >= values[2:])]
+    holds = len(summits) == len(places) and bool(np.all(np.abs(np.log(summits / np.array(places))) < np.log(1.5)))
+    found = f"at {dim} {' and '.join(f'{place:.4g}' for place in summits)}" if len(summits) else "nowhere"
+    return Finding(holds, f"{curve.name} peaks {found}")
 
 
 def interpolates(result: xr.Dataset) -> Finding:

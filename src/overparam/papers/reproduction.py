@@ -63,6 +63,26 @@ def panels(rows: int, columns: int, *titles: str, footer: str | None = None) -> 
     return figure, axes
 
 
+def on_log_axes(axes: list[Any], low: float, high: float) -> None:
+    """One plain logarithmic scale for these panels, so that they can be read against each other."""
+    for panel in axes:
+        for shade in panel.patches:
+            shade.remove()
+        panel.set_yscale("log")
+        panel.set(ylim=(low, high), ylabel="squared error")
+
+
+OWN = "This project"
+"""The source of a claim that neither paper makes."""
+
+FINITE_ALLOWANCE = 0.025
+"""The finite theory's stated accuracy, as a share of the test error."""
+
+WITH_LIMIT = (
+    "Solid lines: theory at these sizes. Dashed: its limit of large sizes. Points: measured, ± 2 standard errors."
+)
+
+
 def unit_teacher(function: str = "linear", noisy: bool = True) -> op.Teacher:
     """Rocks and Mehta's teacher: signal 10 times the noise, scaled so that the labels have variance 1."""
     variance = 1 + op.Activation(function).nonlinearity + 0.1 * noisy

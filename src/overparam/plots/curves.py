@@ -15,7 +15,9 @@ from overparam.plots.series import Series, name_series, split, threshold
 from overparam.problem.quantities import quantity as record
 from overparam.problem.results import record_of
 
-_ORDINARY = ("theory", "measured ± 2 standard errors", "interpolation threshold")
+_LIMIT, _FINITE = "theory, in the limit of large sizes", "theory, at these sizes"
+_ORDINARY = ("theory", _LIMIT, _FINITE, "measured ± 2 standard errors", "interpolation threshold")
+_ASIDE: dict[str, Any] = {"linestyle": (0, (5, 3)), "linewidth": 0.9}
 _DOUBTFUL = {True: "in doubt", False: "line in doubt"}
 
 
@@ -36,7 +38,7 @@ def plot_curves(results: Sequence[xr.Dataset], x: str, quantities: list[str], pa
     key: dict[str, Line2D] = {}
     doubts: dict[bool, set[str]] = {True: set(), False: set()}
     for axes, group in zip(panels, groups, strict=False):
-        panel = _Panel(axes, x, doubts)
+        panel = _Panel(axes, x, doubts, any(record_of(result).get("finite") for result in results))
         for quantity in group:
             for one, label in zip(series, labels, strict=True):
                 if quantity in one.points:
@@ -85,10 +87,13 @@ def _look(quantity: str, group: list[str], label: str, labels: list[str]) -> tup
 
 
 class _Panel:
-    """One set of axes. `names` is the legend of its curves, and `key` that of its kinds of mark."""
+    """One set of axes. `names` is the legend of its curves, and `key` that of its kinds of mark.
 
-    def __init__(self, axes: Axes, x: str, doubts: dict[bool, set[str]]) -> None:
-        self.axes, self.x, self.doubts = axes, x, doubts
+    If it `has_finite` theory, the limit steps back to a thin dashed line, since the gap between them shows its miss.
+    """
+
+    def __init__(self, axes: Axes, x: str, doubts: dict[bool, set[str]], has_finite: bool) -> None:
+        self.axes, self.x, self.doubts, self._has_finite = axes, x, doubts, has_finite
         self.names: dict[str, Line2D] = {}
         self.key: dict[str, Line2D] = {}
         self._places: list[Array] = []
@@ -111,13 +116,19 @@ class _Panel:
         else:
             place = np.array([style.literal(str(label)) for label in place])
         trusted = (status == "ok") | (status == "no_disjoint_sets")
-        self.doubts[series.measured] |= set(status[~trusted])
+        made_by = record_of(points)
+        is_aside = self._has_finite and made_by.get("finite") is False
+        self.doubts[series.measured] |= set() if is_aside else set(status[~trusted])
         if series.measured:
             self._draw_points(place, value, error, trusted, colour, marker)
+        elif is_aside:
+            self.axes.plot(place, value, color=colour, **_ASIDE)
+            self.key["the limit of large sizes"] = Line2D([], [], color=style.GREY, **_ASIDE)
         else:
             self._draw_line(place, value, error, trusted, colour)
-            if trusted.any() and (record := record_of(points)):
-                self.key["forecast ± 2 standard errors" if "pilot" in record else "theory"] = Line2D(
+            if trusted.any() and made_by:
+                theory = {True: _FINITE, False: _LIMIT}.get(made_by.get("finite", ""), "theory")
+                self.key["forecast ± 2 standard errors" if "pilot" in made_by else theory] = Line2D(
                     [], [], color=style.GREY
                 )
         name = style.literal(name)

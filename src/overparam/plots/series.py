@@ -69,17 +69,20 @@ def describe(record: dict[str, Any]) -> dict[str, str]:
     if not record:
         return {}
     student, source = record.get("student", {"kind": ""}), record["source"]  # a comparison names each by its coordinate
+    averaging = {key: str(student[key]) for key in ("members", "share") if key in student}
     details = [
-        f"{value}" if key in ("activation", "build", "optimizer") else f"{key}={value}"
+        f"{value}" if key in ("activation", "build", "optimizer", "kernel") else f"{key}={value}"
         for key, value in student.items()
         if key not in ("kind", "intercept", "estimator")
     ]
     name = student["kind"] + (f"({', '.join(details)})" if details else "")
+    named = {"student": student["student"], **averaging} if "members" in student else {"student": name}
     if source["kind"] == "Data":
-        return {"student": name, "source": f"{source['name']}, target {', '.join(source['target'][:3])}"}
+        return {**named, "source": f"{source['name']}, target {', '.join(source['target'][:3])}"}
     special = [key.replace("_", " ") for key in ("input_variances", "coefficient_variances") if key in source]
     extra = [f"unequal {' and '.join(special)}"] * bool(special) + ["on spheres"] * ("inputs" in source)
-    return {"student": name, "source": ", ".join([f"{source['function']} teacher", *extra])}
+    extra += ["shifted test inputs"] * ("test_variances" in source)
+    return {**named, "source": ", ".join([f"{source['function']} teacher", *extra])}
 
 
 def _text(value: object) -> str:

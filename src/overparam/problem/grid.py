@@ -141,8 +141,10 @@ class Grid:
         order = [axis.dims.index(dim) for dim in self.sizes if dim in axis.dims]
         return axis.values.transpose(order).reshape([axis.sizes.get(dim, 1) for dim in self.sizes])
 
-    def flat(self, name: str) -> Array:
-        """The argument's value at each point."""
+    def flat(self, name: str, missing: float | None = None) -> Array:
+        """The argument's value at each point, or `missing` if the student has no such argument."""
+        if missing is not None and name not in self.axes:
+            return np.full(self.size, missing)
         return np.broadcast_to(self[name], self.shape).ravel()
 
 

@@ -127,6 +127,9 @@ GROUPS = {
     if group
 }
 
+FROM_TWO_FITS = ("conventions", "anova", "label_parts")
+"""The groups that need only fits' errors and their products, and no explicit weights."""
+
 
 def quantity(name: str) -> Quantity:
     """The record of `name`. One that has none, such as a user's scorer, is a plain mean."""

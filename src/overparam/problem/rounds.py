@@ -40,6 +40,7 @@ class Truth:
     parts: Array  # (columns, 2): averages over those that carry the signal, and over those that are pure noise
     coefficients: Array  # (columns, features): the β of each one's linear part
     input_variances: Array
+    test_variances: Array
     partners: Array  # for each column, one with the same signal and independent noise, or itself if it has none
     linear_part: Array  # averages over the columns that hold only the linear signal which the student sees
 

@@ -36,7 +36,7 @@ def built_in_student(student: Any, source: Any, verb: str) -> BuiltIn:
     as_source(source)
     if not as_student(student).layers_for_theory:
         raise InputError(
-            f"Here `{verb}` takes Linear, RandomFeatures or NeuralTangent. For any other student, use `measure`."
+            f"Here `{verb}` takes Linear, RandomFeatures, NeuralTangent or Kernel. For any other, use `measure`."
         )
     return student
 
@@ -47,6 +47,7 @@ def parse_grid(
     """The grid of a call. `whole` refuses fractional sizes."""
     axes = source.size_axes(samples, features, whole, student.takes_matrix)
     grid = Grid.of(axes | student.axes(axes["features"], width, ridge, whole) | dict(source.label_axes))
+    student.check_sizes(source, grid)
     if "width" not in grid.axes:
         return grid
     if student.width_counts_columns and np.any(beyond := grid["width"] > grid["features"]):

@@ -11,6 +11,7 @@ from overparam.errors import InputError, unknown
 from overparam.numerics import Array
 from overparam.numerics.arrays import onto_sphere
 from overparam.problem.activations import Activation
+from overparam.problem.quantities import FROM_TWO_FITS
 from overparam.problem.ridges import BEST
 from overparam.problem.streams import Stream
 from overparam.sources.source import Demands, Sampler, Source
@@ -64,8 +65,8 @@ class RidgeStudent(Student):
             sampler,
             ridges=grid.flat("ridge")[points],
             intercept=self.has_intercept(source),
-            widths=grid.flat("width")[points],
-            capacities=grid.flat("capacity")[points],
+            widths=grid.flat("width", np.inf)[points],
+            capacities=grid.flat("capacity", np.inf)[points],
             reports_ridge=bool(np.any(grid["ridge"] == BEST)),
             may_repeat=not is_paired and not sampler.is_finite,
         )
@@ -177,6 +178,7 @@ class RandomFeatures(TwoLayer):
         super().__init__(activation, intercept)
         self.gaussian_equivalent = bool(gaussian_equivalent)
         self.is_nonlinear &= not gaussian_equivalent
+        self.layers_for_theory = Layers(self.activation, is_gaussian_equivalent=self.gaussian_equivalent)
 
     def draw(self, stream: Stream, features: int, width: int, sphere: bool) -> FeatureMap:
         weights = _random_weights(stream, features, width, sphere)
@@ -194,7 +196,7 @@ class NeuralTangent(TwoLayer):
     Its kernel is [φ(Gᵀx)·φ(Gᵀx′) + (x·x′)·φ′(Gᵀx)·φ′(Gᵀx′)]/(width·⟨φ′⟩²): the second layer's term, then the first's.
     """
 
-    groups = ("conventions", "anova", "label_parts")
+    groups = FROM_TWO_FITS
 
     def __init__(self, activation: Any = "relu", layers: str = "both", *, intercept: bool | None = None) -> None:
         super().__init__(activation, intercept)

@@ -1,14 +1,14 @@
 """Rounds of a student that is ridge regression on features of its inputs."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from overparam.numerics import Array
 from overparam.numerics.memory import BATCH, free_numbers
-from overparam.numerics.regression import Fits
+from overparam.numerics.regression import typical_ridge
 from overparam.problem.quantities import GROUPS
 from overparam.problem.ridges import BEST
 from overparam.problem.rounds import Predictions
@@ -40,6 +40,10 @@ class RidgeFitter(Fitter):
     capacities: Array
     reports_ridge: bool
     may_repeat: bool
+    is_member: bool = False
+
+    def as_member(self) -> "RidgeFitter":
+        return replace(self, is_member=True)
 
     def fit(self, assignments: Sequence[Assignment]) -> Iterator[Answer]:
         for number, assignment in enumerate(assignments):
@@ -56,17 +60,19 @@ class RidgeFitter(Fitter):
     ) -> Iterator[tuple[float, Array, Predictions]]:
         """For each width, and each rising batch of its ridges."""
         sampler, include = self.sampler, self.sampler.question.include
-        draw = sampler.draw(assignment.stream, assignment.fold)
+        draw = self.draw(assignment)
         widest = int(max((width for width in ridges_at if width < np.inf), default=0))
         streams = (assignment.own_stream / "weights" / j for j in range(self.weight_draws))
         maps = [self.student.draw(own, sampler.features, widest, sampler.sphere) for own in streams]
-        paths = [fit_round(features, draw, ridges_at, self.intercept, sampler.joint) for features in maps]
+        paths = [
+            fit_round(features, draw, ridges_at, self.intercept, sampler.joint, self.is_member) for features in maps
+        ]
         linear_part = maps[0].linear_part(draw.test.inputs) if {"averages", "susceptibilities"} & set(include) else None
         for batches in zip(*paths, strict=True):
             width, ridges, fits, regressions = batches[0]
             all_fits, values = [batch[2] for batch in batches], {}
             if ridges[0] == BEST:
-                values["best_ridge"] = _typical_ridge(fits)
+                values["best_ridge"] = typical_ridge(fits)
             if linear_part and "susceptibilities" in include:
                 used = fits[0].ridges if ridges[0] == BEST else ridges[:, None]
                 responses = susceptibilities(regressions[0], used, draw.train[0].inputs, linear_part, int(width))
@@ -131,10 +137,3 @@ class RidgeFitter(Fitter):
             job,
             f"The weights alone are too many: width={float(f'{most:.1g}'):,.0f} would fit, and so may width=inf.",
         )
-
-
-def _typical_ridge(fits: Sequence[Fits]) -> Array:
-    """The median of the ridges that the fits used. A mean would follow the few that choose ∞."""
-    ridges = np.sort(np.concatenate([fit.ridges for fit in fits], axis=1), axis=1)
-    low, high = ridges[:, (ridges.shape[1] - 1) // 2], ridges[:, ridges.shape[1] // 2]
-    return np.where(low == high, low, np.sqrt(low * high))

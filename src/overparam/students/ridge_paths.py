@@ -16,21 +16,25 @@ from overparam.students.feature_maps import FeatureMap
 
 
 def fit_round(
-    features: FeatureMap, draw: Draw, ridges_at: Mapping[float, Array], intercept: bool, joint: bool
+    features: FeatureMap, draw: Draw, ridges_at: Mapping[float, Array], intercept: bool, joint: bool, is_member: bool
 ) -> Iterator[tuple[float, Array, list[Fits], Sequence[Regression]]]:
-    """For each width, rising, and each batch of its ridges: the fits to every training set, and their systems."""
+    """For each width, rising, and each batch of its ridges: the fits to every training set, and their systems.
+
+    An ensemble's member gives every row's residual, and in place of its own best ridge, its fits at many.
+    """
     explicit = [width for width in ridges_at if not features.needs_kernel(width, len(draw.train[0].inputs))]
     test = features.columns(draw.test.inputs, role=0).leading(int(features.count(max(explicit, default=0))))
     solves = float(np.mean([len(ridges) for ridges in ridges_at.values()]))
     paths = [
-        _regressions(features, sample, role, draw.test, test, list(ridges_at), intercept, solves, joint)
+        _regressions(features, sample, role, draw.test, test, list(ridges_at), intercept, solves, joint or is_member)
         for role, sample in enumerate(draw.train, start=1)
     ]
     per_ridge = len(draw.train) * len(draw.test.labels) * (len(draw.train[0].inputs) + len(draw.test.inputs))
     step = max(1, BATCH // (4 * per_ridge))
     for (width, ridges), regressions in zip(ridges_at.items(), zip(*paths, strict=True), strict=True):
         if ridges[0] == BEST:
-            yield width, ridges[:1], [regression.fit_best(joint) for regression in regressions], regressions
+            fits = [one.fit_candidates() if is_member else one.fit_best(joint) for one in regressions]
+            yield width, ridges[:1], fits, regressions
             ridges = ridges[1:]
         for regression in regressions:
             regression.system.expect(len(ridges))

@@ -176,7 +176,7 @@ class Fit:
             )
             both = np.array([slopes, self.truth.coefficients[0]])
             sampled = both @ self._test.inputs.T
-            error = sampled @ sampled[0] / len(projections) - both @ (slopes * self.truth.input_variances)
+            error = sampled @ sampled[0] / len(projections) - both @ (slopes * self.truth.test_variances)
             covariance, variance = covariance - error[1], variance - error[0]
         return (covariance / variance).squeeze()[()]
 
@@ -202,7 +202,7 @@ class Fit:
 
 def fit_once(student: RidgeStudent, source: Source, point: Mapping[str, Any], stream: Stream) -> Fit:
     """A fit to one random training set, at a `point` of a grid."""
-    features, width = point["features"], point["width"]
+    features, width = point["features"], point.get("width", np.inf)
     require_room_for_fit(student, point["samples"], features, width)
     draw, test_noise = source.one_draw(point, stream, _TESTS)
     feature_map = student.draw(stream / "weights", features, int(width) if width < np.inf else 0, source.on_sphere)

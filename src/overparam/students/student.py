@@ -10,8 +10,9 @@ import numpy as np
 from overparam.errors import InputError
 from overparam.numerics import Array
 from overparam.problem.activations import Activation
+from overparam.problem.kernels import KernelFunction
 from overparam.problem.quantities import GROUPS, splits_variance
-from overparam.problem.rounds import Predictions
+from overparam.problem.rounds import Draw, Predictions
 from overparam.problem.streams import Stream
 from overparam.sources.source import Demands, Question, Sampler, Source
 
@@ -35,15 +36,34 @@ class Layers:
         activation: That of its hidden layer. With none, the student fits the input columns themselves.
         first_layer_ridge: Δ′, if it is a tangent model, whose first layer learns.
         second_layer: Whether the second layer does.
+        is_gaussian_equivalent: Whether noise takes the place of the activation's nonlinear part.
+        kernel: If it has one in place of layers.
     """
 
     activation: Activation | None = None
     first_layer_ridge: float | None = None
     second_layer: bool = True
+    is_gaussian_equivalent: bool = False
+    kernel: KernelFunction | None = None
 
     @property
     def is_tangent(self) -> bool:
         return self.first_layer_ridge is not None
+
+
+@dataclass(frozen=True)
+class Averaging:
+    """How many fits are averaged, and the share of the training rows that each is given."""
+
+    members: int = 1
+    share: float = 1.0
+
+    def rows(self, samples: Any, are_ratios: Any = False) -> Any:
+        """For one member. A whole number of rows gives a whole number."""
+        if self.share == 1:
+            return samples
+        is_whole = (samples % 1 == 0) & np.logical_not(are_ratios)
+        return np.where(is_whole, np.maximum(np.rint(self.share * samples), 1), self.share * samples)
 
 
 class Student(ABC):
@@ -54,6 +74,7 @@ class Student(ABC):
         groups: What `include` may ask of it. A table adds "rows", for any student.
         loss: The loss that it is measured in unless another is asked for.
         layers_for_theory: If the theory covers it, what that needs.
+        averaging: If it is an ensemble, of how many fits of its `member`.
         has_random_weights: Whether its fits can share a random start, and so have a variance that is due to it.
         takes_matrix: Whether it takes a table as one matrix of numbers, and not as the user's own columns.
         width_counts_columns: Whether its width is a number of input columns, so that there is a largest.
@@ -68,6 +89,7 @@ class Student(ABC):
     groups: tuple[str, ...] = tuple(group for group in GROUPS if group != "rows")
     loss = "squared"
     layers_for_theory: Layers | None = None
+    averaging = Averaging()
     has_random_weights = False
     takes_matrix = True
     width_counts_columns = False
@@ -81,6 +103,10 @@ class Student(ABC):
         if intercept not in (None, True, False):
             raise InputError(f"intercept={intercept!r}, but it must be True, False or None.")
         self.intercept = intercept
+
+    @property
+    def member(self) -> "Student":
+        return self
 
     def sweeping(self, params: Mapping[str, Any] | None) -> "Student":
         """This student, with these values to try for parameters of its own."""
@@ -107,6 +133,9 @@ class Student(ABC):
                 f"loss='log' needs probabilities, which {self!r} does not give. Use a classifier with `predict_proba`, "
                 "such as LogisticRegression, or the squared loss."
             )
+
+    def check_sizes(self, source: Source, grid: "Grid") -> None:  # noqa: B027  (most have nothing to refuse)
+        """Refuse a grid that it cannot take, in any verb."""
 
     def tried(self, source: Source, samples: int) -> Self:
         """This student, once any trial fits to about that many rows have shown what it can take."""
@@ -174,11 +203,16 @@ class Assignment(NamedTuple):
     stream: Stream
     fold: int
     points: Array
+    member: tuple[int, ...] = ()  # its number in each ensemble that it is part of
+    draw: Draw | None = None  # its share of the stream's draw, if an ensemble has made that already
 
     @property
     def own_stream(self) -> Stream:
         """For the student's own randomness."""
-        return self.stream / "fold" / self.fold if self.fold else self.stream
+        stream = self.stream / "fold" / self.fold if self.fold else self.stream
+        for number in self.member:
+            stream = stream / "member" / number
+        return stream
 
 
 class Answer(NamedTuple):
@@ -201,6 +235,13 @@ class Fitter(ABC):
     @abstractmethod
     def fit(self, assignments: Sequence[Assignment]) -> Iterator[Answer]:
         """Answers that cover every point of every assignment once."""
+
+    def draw(self, assignment: Assignment) -> Draw:
+        return assignment.draw or self.sampler.draw(assignment.stream, assignment.fold)
+
+    def as_member(self) -> "Fitter":
+        """One whose fits an ensemble can average: with a residual for each row, and no ridge chosen for itself."""
+        return self
 
     @abstractmethod
     def work(self) -> Array:

@@ -94,8 +94,7 @@ class TrainedFitter(Fitter):
         step, each = max(1, self.student.together // self._fits_a_draw), self._fits_a_draw
         for first in range(0, len(assignments), step):
             batch = dict(enumerate(assignments[first : first + step], start=first))
-            # The student moves its own inputs to the device.
-            draws = {i: self.sampler.draw(one.stream.on_host(), one.fold) for i, one in batch.items()}
+            draws = {i: self.draw(one) for i, one in batch.items()}
             for point in np.unique(np.concatenate([one.points for one in batch.values()])):
                 taking_part = [i for i, one in batch.items() if point in one.points]
                 jobs = [job for i in taking_part for job in self._jobs(point, batch[i].own_stream, draws[i])]
@@ -103,6 +102,10 @@ class TrainedFitter(Fitter):
                 for order, i in enumerate(taking_part):
                     predictions = self._predictions(draws[i], outcomes[order * each : (order + 1) * each])
                     yield Answer(i, np.flatnonzero(batch[i].points == point), np.zeros(1, int), predictions)
+
+    def draw(self, assignment: Assignment) -> Draw:
+        """On the host, since the student moves its own inputs to the device."""
+        return super().draw(assignment._replace(stream=assignment.stream.on_host()))
 
     def _jobs(self, point: int, stream: Stream, draw: Draw) -> list[Job]:
         def problem(sample: Sample, column: int) -> Sample:

@@ -39,7 +39,7 @@ class WishartFitter(RidgeFitter):
         return int(np.clip(512 // min(width, self.sampler.samples), 2, 16))
 
     def fit(self, assignments: Sequence[Assignment]) -> Iterator[Answer]:
-        for number, (stream, _, points) in enumerate(assignments):
+        for number, (stream, _, points, *_) in enumerate(assignments):
             for width in np.unique(self.widths[points]).astype(int):
                 places = np.flatnonzero(self.widths[points] == width)
                 ridges, settings = np.unique(self.ridges[points[places]], return_inverse=True)

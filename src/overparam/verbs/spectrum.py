@@ -7,7 +7,8 @@ import xarray as xr
 
 from overparam.asymptotics.density import Law
 from overparam.asymptotics.quantities import quantities
-from overparam.asymptotics.teachers import problems, theory_status
+from overparam.asymptotics.teachers import problems
+from overparam.asymptotics.validity import spectrum_status
 from overparam.errors import InputError
 from overparam.numerics import Array
 from overparam.problem.grid import Grid
@@ -41,7 +42,7 @@ def spectrum(
     (1.0, 9.0)
     """
     layers = as_student(student).layers_for_theory
-    if not layers or layers.is_tangent or not isinstance(teacher, Teacher):
+    if not layers or layers.is_tangent or layers.kernel or not isinstance(teacher, Teacher):
         raise InputError(
             "`spectrum` has a law for Linear or RandomFeatures on a Teacher. For any other pairing, "
             "`fit(...).eigenvalues` gives the eigenvalues of one training set."
@@ -77,7 +78,7 @@ def spectrum(
         mean = activation.mean / activation.scale
     sizes = Grid({name: axis for name, axis in grid.axes.items() if name not in ("ridge", *inputs.axes)}, grid.sizes)
     variables = {"zero_mass": zero_mass, "outlier": grid.flat("samples") * mean**2}
-    result = build_result(sizes, variables, theory_status(student, inputs, grid), record("spectrum", student, inputs))
+    result = build_result(sizes, variables, spectrum_status(student, inputs, grid), record("spectrum", student, inputs))
     dims = tuple(grid.sizes)
     return result.assign(
         density=((*dims, "x"), np.reshape([law.density(places) for law in ordered], (*grid.shape, -1))),

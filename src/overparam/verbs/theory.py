@@ -1,20 +1,17 @@
-"""`theory`: the exact errors in the limit of large sizes."""
+"""`theory`: the errors from equations, without fitting."""
 
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
-from overparam.asymptotics.best_ridge import with_best_ridges
-from overparam.asymptotics.quantities import quantities
-from overparam.asymptotics.teachers import problems, theory_status
+from overparam.asymptotics.coverage import FINITE_COVERS, require_covered
+from overparam.asymptotics.finite.evaluate import finite_theory
+from overparam.asymptotics.limit import limit_theory
 from overparam.errors import InputError
 from overparam.experiments.planning import Entry, parse_question
 from overparam.forecasts.forecast import forecast
-from overparam.numerics import Array
 from overparam.problem.quantities import parse_include, require_meaning
 from overparam.problem.results import build_result
-from overparam.problem.ridges import BEST, with_infinity
 from overparam.sources.table.data import Data
 from overparam.sources.teacher.teacher import Teacher
 from overparam.students.arguments import as_student, built_in_student, parse_grid, record
@@ -30,23 +27,28 @@ def theory(
     width: Any = None,
     ridge: Any = 0,
     include: Any = (),
+    finite: bool = False,
     pilot: int | None = None,
     seed: int = 0,
     loss: str | None = None,
     workers: Any = None,
 ) -> xr.Dataset:
-    """The errors of `student` on `source` when samples, features and width are large, at their given ratios.
+    """The errors of `student` on `source` from theory: by default in the limit of large sizes at these ratios.
 
     Args:
-        student: `Linear`, `RandomFeatures` or `NeuralTangent`; or, on `Data`, any student that `measure` takes.
-        source: A `Teacher`, for the exact limit; or `Data`, for a forecast that is checked against a few refits.
+        student: `Linear`, `RandomFeatures`, `NeuralTangent`, `Kernel`, or an `Ensemble` of one; or, on `Data`, any
+            student that `measure` takes.
+        source: A `Teacher`; or `Data`, for a forecast that is checked against a few refits.
             Any other student's forecast extends its learning curve, by default to the table's rows and at most
             to ten times as many.
         samples, features, width: Each a positive number, or a sequence, which becomes a dimension. Fractions are
-            welcome: `samples=1` makes the others the papers' ratios.
+            welcome: `samples=1` or `features=1` makes the others the papers' ratios. At any other sizes, `status` says
+            whether the limit is within 10% of a model of those sizes.
         ridge: λ in ‖y − Zw‖² + λ‖w‖², likewise; "best" is the one of least test error.
         include: More groups of quantities: "susceptibilities", "averages", "conventions", "anova",
             "label_parts" and "weakest_direction".
+        finite: On a `Teacher` with equal input variances, give the theory at these very sizes, not their limit. It
+            covers random features, kernels, and the tangent student at infinite width.
         pilot: On `Data`, the rows in a pilot's kernel: by default 1,024, or all of a table under twice that.
         seed: On `Data`, chooses the pilots and the refits.
         loss, workers: On `Data`, as for `measure`.
@@ -62,28 +64,24 @@ def theory(
     [0.2, inf, 0.7]
     """
     include = parse_include(include)
+    if finite not in (True, False):
+        raise InputError(f"finite={finite!r}, but it must be True or False.")
     if isinstance(source, Data):
+        if finite:
+            raise InputError(
+                f"finite=True has no meaning on Data, where `theory` is a forecast already. {FINITE_COVERS}"
+            )
         require_meaning(include, (), "in a forecast", source.lacks)
         entry = Entry(as_student(student), samples, features, width, ridge)
         question = parse_question([entry.student], (), loss, None)
         return forecast(entry, source, question, pilot, parse_settings(seed=seed, workers=workers))
-    student = built_in_student(student, source, "theory")
+    student = as_student(student)
+    layers = built_in_student(student.member, source, "theory").layers_for_theory
     grid = parse_grid(student, source, samples, features, width, ridge, whole=False)
     if loss not in (None, "squared"):
         raise InputError("The theory on a Teacher is of the squared loss. Leave `loss` out.")
     if pilot is not None:
         raise InputError("pilot has no meaning on a Teacher, whose theory needs no rows. Leave it out.")
-    require_meaning(include, (*student.groups, "rows"), f"for {student!r}", source.lacks)
-    variables: dict[str, Array] = {}
-    for where, problem in problems(student, source, grid):
-        if choose := np.any(grid["ridge"] == BEST):
-            problem = with_best_ridges(problem, len(where))
-        found = quantities(problem, len(where), include)
-        if choose:
-            found["best_ridge"] = with_infinity(problem.ridge)
-        if len(where) == grid.size:
-            variables = found
-            continue
-        for name, values in found.items():
-            variables.setdefault(name, np.empty(grid.size))[where] = values
-    return build_result(grid, variables, theory_status(student, source, grid), record("theory", student, source))
+    require_covered(student, source, grid, include, bool(finite))
+    variables, status = (finite_theory if finite else limit_theory)(student, layers, source, grid, include)
+    return build_result(grid, variables, status, record("theory", student, source, finite=bool(finite)))

@@ -73,6 +73,7 @@ class TeacherDraws:
         self.sphere = teacher.on_sphere
         self._function = teacher.function
         self._variances, coefficient_variances = teacher.columns(features)
+        self._test_variances = teacher.test_columns(features)
         self._coefficient_scales = np.sqrt(coefficient_variances * (mixture.signal if mixture else 1))
         room = max(2, BATCH // (4 * max(samples, features)))  # columns of one kind
         # A linear teacher's errors are quadratic in β, so one whole frame of equal lengths averages them exactly.
@@ -101,7 +102,7 @@ class TeacherDraws:
 
     def _draw(self, stream: Stream, unit: Array, test_normals: Array, sets: int) -> Draw:
         xp, signals, column = namespace(unit), len(unit), np.arange(self.columns)
-        coefficients, scales = unit * beside(self._coefficient_scales, unit), beside(np.sqrt(self._variances), unit)
+        coefficients = unit * beside(self._coefficient_scales, unit)
         linear = np.zeros((self.columns, self.features))
         linear[:signals] = on_host(coefficients) * self._function.linear_power
         if self._seen is not None:
@@ -111,8 +112,8 @@ class TeacherDraws:
         partners = np.roll(column, signals // 2) if self._copies == 2 else column
         linear_part = parts[:, 0] if self._seen is None else parts[::-1, 0]
 
-        def sample(normals: Array, noise: Stream | None) -> Sample:
-            inputs = (onto_sphere(normals) if self.sphere else normals) * scales
+        def sample(normals: Array, variances: Array, noise: Stream | None) -> Sample:
+            inputs = (onto_sphere(normals) if self.sphere else normals) * beside(np.sqrt(variances), unit)
             labels = xp.zeros((self.columns, len(inputs)), dtype=unit.dtype, device=unit.device)
             labels[:signals] = self._signal(coefficients @ inputs.T)
             if self._seen is not None:
@@ -122,10 +123,11 @@ class TeacherDraws:
             return Sample(inputs, labels)
 
         train = [
-            sample((stream / "train" / k).normal(self.samples, self.features), stream / "noise" / k)
+            sample((stream / "train" / k).normal(self.samples, self.features), self._variances, stream / "noise" / k)
             for k in range(sets)
         ]
-        return Draw(train, sample(test_normals, None), Truth(parts, linear, self._variances, partners, linear_part))
+        truth = Truth(parts, linear, self._variances, self._test_variances, partners, linear_part)
+        return Draw(train, sample(test_normals, self._test_variances, None), truth)
 
     def _signal(self, projections: Array) -> Array:
         size = float(self.mixture.signal) ** 0.5 if self.mixture else 1.0

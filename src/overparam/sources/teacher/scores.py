@@ -7,10 +7,11 @@ import numpy as np
 from overparam.numerics import Array
 from overparam.numerics.arrays import on_host
 from overparam.numerics.regression import Fits
+from overparam.problem.decompositions import conventions_and_anova
 from overparam.problem.quantities import GROUPS, splits_variance
 from overparam.problem.rounds import Draw
 from overparam.sources.losses import split_squared_error
-from overparam.sources.teacher.decompositions import conventions_and_anova, label_parts
+from overparam.sources.teacher.decompositions import error_products, label_parts
 
 
 def teacher_errors(draw: Draw, fits: Sequence[Sequence[Fits]], include: Sequence[str]) -> dict[str, Array]:
@@ -32,7 +33,7 @@ def teacher_errors(draw: Draw, fits: Sequence[Sequence[Fits]], include: Sequence
     values["bias2"][:, 1], values["variance"][:, 1] = 0, values["test"][:, 1]
     if splits_variance(include):
         wanted = [name for group in ("conventions", "anova") if group in include for name in GROUPS[group]]
-        found = conventions_and_anova(draw, draw.truth, fits)
+        found = conventions_and_anova(error_products(draw, draw.truth, fits))
         values |= {name: found[name] for name in wanted}
     if "label_parts" in include:
         values |= label_parts(draw.truth, by_column, values)

@@ -32,6 +32,8 @@ class Teacher(Source):
             number 1, 2, …. Equal by default.
         coefficient_variances: The relative variance of each entry of β, likewise. Zeros make a sparse teacher.
         inputs: "gaussian", or "sphere" to put the inputs, and a student's random weights, on spheres.
+        test_variances: The relative variance of each column of the test inputs, if it is not that in training. Their
+            mean ‖x‖² is 1 too, and the rule that labels them is the same.
 
     >>> Teacher("tanh", noise=0.5)
     Teacher(function='tanh', signal=1.0, noise=0.5)
@@ -48,6 +50,8 @@ class Teacher(Source):
         input_variances: Any = None,
         coefficient_variances: Any = None,
         inputs: str = "gaussian",
+        *,
+        test_variances: Any = None,
     ) -> None:
         if inputs not in ("gaussian", "sphere"):
             raise unknown("inputs", inputs, ("gaussian", "sphere"))
@@ -55,6 +59,7 @@ class Teacher(Source):
         self.axes = {"signal": parse_axis("signal", signal), "noise": parse_axis("noise", noise)}
         self.input_variances = _profile("input_variances", input_variances)
         self.coefficient_variances = _profile("coefficient_variances", coefficient_variances)
+        self.test_variances = _profile("test_variances", test_variances)
         self.inputs = inputs
 
     @property
@@ -72,14 +77,22 @@ class Teacher(Source):
 
     def columns(self, features: float) -> tuple[Array, Array]:
         """The variance of each input column, and of its coefficient, scaled so that x·β has variance 1."""
-        if features % 1:
-            raise InputError(f"features={features:g}, but a teacher with a profile needs a whole number of them.")
-        inputs = _evaluate("input_variances", self.input_variances, int(features))
-        coefficients = _evaluate("coefficient_variances", self.coefficient_variances, int(features))
+        inputs = _evaluate("input_variances", self.input_variances, features)
+        coefficients = _evaluate("coefficient_variances", self.coefficient_variances, features)
         inputs = inputs / inputs.sum()
         if inputs @ coefficients == 0:
             raise InputError("coefficient_variances is zero wherever input_variances is not, so there is no signal.")
         return inputs, coefficients / (inputs @ coefficients)
+
+    @property
+    def is_shifted(self) -> bool:
+        return self.test_variances is not None
+
+    def test_columns(self, features: float) -> Array:
+        """The variance of each column of the test inputs."""
+        name = "test_variances" if self.is_shifted else "input_variances"
+        variances = _evaluate(name, getattr(self, name), features)
+        return variances / variances.sum()
 
     @property
     def on_sphere(self) -> bool:
@@ -135,7 +148,7 @@ class Teacher(Source):
 
     def describe(self) -> dict[str, Any]:
         described = {"function": self.function.name, "signal": self.signal, "noise": self.noise}
-        for name in ("input_variances", "coefficient_variances"):
+        for name in ("input_variances", "coefficient_variances", "test_variances"):
             if (profile := getattr(self, name)) is not None:
                 described[name] = getattr(profile, "__name__", "function") if callable(profile) else profile.tolist()
         return described if self.inputs == "gaussian" else {**described, "inputs": self.inputs}
@@ -146,6 +159,7 @@ class Teacher(Source):
             self.function.identity(),
             [self.inputs == "sphere"],
             *(part for count in features for part in self.columns(count)),
+            *(self.test_columns(count) for count in features if self.is_shifted),
         ]
 
     def __repr__(self) -> str:
@@ -167,7 +181,10 @@ def _variances(name: str, given: Any) -> Array:
     return values
 
 
-def _evaluate(name: str, profile: Profile, features: int) -> Array:
+def _evaluate(name: str, profile: Profile, features: float) -> Array:
+    if features % 1:
+        raise InputError(f"features={features:g}, but a teacher with a profile needs a whole number of them.")
+    features = int(features)
     if profile is None:
         return np.ones(features)
     if callable(profile):
