@@ -65,8 +65,10 @@ def panels(rows: int, columns: int, *titles: str, footer: str | None = None) -> 
 
 def on_log_axes(axes: list[Any], low: float, high: float) -> None:
     """One plain logarithmic scale for these panels, so that they can be read against each other."""
+    from matplotlib.collections import QuadMesh
+
     for panel in axes:
-        for shade in panel.patches:
+        for shade in panel.findobj(QuadMesh):
             shade.remove()
         panel.set_yscale("log")
         panel.set(ylim=(low, high), ylabel="squared error")
