@@ -50,8 +50,8 @@ class Ensemble(Student):
     >>> import overparam as op
     >>> sizes = dict(samples=200, features=100, width=180)
     >>> alone = op.RandomFeatures()
-    >>> [round(op.theory(one, op.Teacher(), **sizes).test.item(), 2) for one in (alone, op.Ensemble(alone, 10))]
-    [3.56, 0.56]
+    >>> tuple(round(op.theory(one, op.Teacher(), **sizes).test.item(), 2) for one in (alone, op.Ensemble(alone, 10)))
+    (3.56, 0.56)
     """
 
     def __init__(self, student: Any, members: int, share: float = 1.0) -> None:
