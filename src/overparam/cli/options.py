@@ -112,6 +112,16 @@ class TableOptions:
     """Whether repeated rows are copies, which stay on one side of every split. [default: only if they plainly are]"""
     text: list[str] | None = None
     """Columns that hold categories although they look like numbers."""
+    keep: list[str] | None = None
+    """Columns that are inputs although they look like identifiers."""
+    gaps: Annotated[list[str] | None, Parameter(allow_leading_hyphen=True)] = None
+    """What the file writes for a missing value, such as -999, besides the usual markers. Repeat it for several."""
+    skip_broken: bool | None = None
+    """Leave out rows that have the wrong number of fields or a stray cell."""
+    sheet: str | None = None
+    """The sheet of a workbook, or the file in a zip archive."""
+    header: Annotated[bool | None, Parameter(negative="--no-header")] = None
+    """Whether the first row names the columns, if that is not found."""
     scale: Literal["columns", "overall", "none"] | None = None
     """Give each column the same variance (the default), scale them together, or leave them."""
     separator: str | None = None
@@ -120,6 +130,8 @@ class TableOptions:
     """The decimal mark, if the file leaves it open."""
     dayfirst: Annotated[bool | None, Parameter(negative="--monthfirst")] = None
     """Whether 01/02/2024 is in February, if the file leaves it open."""
+    yearfirst: bool | None = None
+    """Read 24-01-02 as a date in 2024."""
     encoding: str | None = None
     """The text encoding, if it is not found."""
 

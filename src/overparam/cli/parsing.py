@@ -96,29 +96,27 @@ def make_data(file: Path, options: TableOptions) -> Data:
         return Data.example(str(file), options.scale)
     return Data.read(
         file,
-        _column(options.target),
-        _columns(options.drop),
-        _column(options.groups),
+        options.target,
+        listed(options.drop),
+        options.groups,
         options.scale or "columns",
-        times=_columns(options.times),
-        weights=_column(options.weights),
+        times=listed(options.times),
+        weights=options.weights,
         copies=options.copies,
-        text=_columns(options.text),
+        text=listed(options.text),
+        keep=listed(options.keep),
+        gaps=options.gaps or (),
+        skip_broken=bool(options.skip_broken),
+        sheet=options.sheet,
+        header=options.header,
         separator="\t" if options.separator == r"\t" else options.separator,
         decimal=options.decimal,
         dayfirst=options.dayfirst,
+        yearfirst=bool(options.yearfirst),
         encoding=options.encoding,
     )
-
-
-def _column(text: str | None) -> Any:
-    return int(text) if text and text.removeprefix("-").isdecimal() else text
 
 
 def listed(given: list[str] | None) -> list[str]:
     """The words of an option that may be repeated, and may hold several with commas between them."""
     return [word for words in given or [] for word in words.split(",")]
-
-
-def _columns(given: list[str] | None) -> list[Any]:
-    return list(map(_column, listed(given)))

@@ -1,22 +1,24 @@
 """Reading a table from a file, and giving each of its columns a role."""
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
+import csv
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
-from zipfile import BadZipFile
 
+import numpy as np
 import pandas as pd
 
-from overparam.errors import InputError, needs_extra, unknown
-from overparam.tables.cells import Conventions, interpret
-from overparam.tables.layout import find_header, lay_out, plain
-from overparam.tables.records import read_delimited, read_sheets
+from overparam.errors import InputError
+from overparam.tables import unpacking
+from overparam.tables.column import Column
+from overparam.tables.declared import as_column, read_arff, read_parquet
+from overparam.tables.delimited import Delimited
+from overparam.tables.identifiers import names_an_identifier, why_no_input
+from overparam.tables.options import Findings, Options, listed
+from overparam.tables.sheets import MOST_LISTED, Draft, read_sheet, text_columns
+from overparam.tables.workbooks import read_workbook
 
-Selection = str | int | Sequence[str | int] | None
-"""Columns, by name or by position from 0."""
-
-_ROW_NUMBER = re.compile(r"(?i:id|index|idx|row|rowid|row\.names|rownames|no\.?|#|.*[_ .]id)|.*[a-z](Id|ID)")
+_ROLES = ("groups", "times", "weights")
 
 
 @dataclass(frozen=True)
@@ -27,108 +29,100 @@ class Table:
     notes: list[str]
 
 
-@dataclass(frozen=True)
-class Reader:
-    """The options of `Data.read`."""
-
-    target: Selection
-    drop: Selection
-    roles: Mapping[str, Selection]  # the columns of groups, times and weights
-    text: Selection
-    separator: str | None
-    decimal: str | None
-    dayfirst: bool | None
-    encoding: str | None
-
-    def read(self, path: Path) -> Table:
-        if self.decimal not in (None, ".", ","):
-            raise unknown("decimal", self.decimal, ".,")
-        try:
-            return self._read(path)
-        except OSError as error:
-            raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
-        except ImportError as error:
-            raise InputError(needs_extra(f"Reading {path.name}", "tables")) from error
-        except InputError as error:
-            raise InputError(f"{path.name}: {error}") from None
-
-    def _read(self, path: Path) -> Table:
-        notes: list[str] = []
-        frame, separator = self._load(path, notes)
-        if not _listed(self.target):
-            raise InputError(
-                f"target is missing. Name the column to predict, from {', '.join(map(repr, frame.columns[:30]))}."
-            )
-        chosen = {"target": self.target, "drop": self.drop, "text": self.text, **self.roles}
-        roles = {role: [_find(frame.columns, role, name) for name in _listed(names)] for role, names in chosen.items()}
-        targets, dropped, text = (roles.pop(role) for role in ("target", "drop", "text"))
-        for role, names in {"drop": dropped, **roles}.items():
-            if both := set(targets) & set(names):
-                raise InputError(f"{both.pop()!r} is the target, so it cannot also be in `{role}`.")
-        set_apart = [name for names in roles.values() for name in names]
-        groups = [name for name in roles["groups"] if name not in roles["times"] + roles["weights"]]
-        frame = frame.drop(columns=[name for name in dropped if name not in set_apart])
-        if separator is not None:
-            labels = [
-                name
-                for name in frame.columns[:1]
-                if name == "Unnamed: 0" and name not in targets + set_apart and frame[name].is_unique
-            ]
-            frame = frame.drop(columns=labels)
-            notes += ["Left out the unnamed first column, which labels the rows."] * len(labels)
-            frame = interpret(frame, {*text, *groups}, Conventions(separator, self.decimal, self.dayfirst))
-        else:
-            frame = frame.astype(dict.fromkeys(text, "category"))
-        inputs = frame.drop(columns=targets + set_apart)
-        for name in [name for name, column in inputs.items() if _numbers_the_rows(name, column)]:
-            notes.append(f"Left out {name!r}, which numbers the rows.")
-            del inputs[name]
-        if inputs.shape[1] == 0:
-            raise InputError(
-                "no input column is left beside the target. If the columns were not told apart, give `separator`."
-            )
-        return Table(inputs, frame[targets], {role: frame[names] for role, names in roles.items() if names}, notes)
-
-    def _load(self, path: Path, notes: list[str]) -> tuple[pd.DataFrame, str | None]:
-        """The file's cells as text, with their separator; or, from Parquet, typed columns and None."""
-        names = [name for name in _listed(self.target) if isinstance(name, str)]
-        suffix = path.suffix.lower()
-        if suffix not in (".parquet", ".pq", ".xlsx", ".xlsm"):
-            records = read_delimited(path, self.separator, self.encoding)
-            return lay_out(records, names, notes), records.separator
-        try:
-            if suffix in (".parquet", ".pq"):
-                return pd.read_parquet(path), None
-            sheets = read_sheets(path)
-        except (BadZipFile, KeyError, ValueError) as error:
-            raise InputError(f"it is not a readable {suffix} file ({error}).") from error
-        sheet = max(sheets, key=lambda name: (find_header(sheets[name], names) is not None, len(sheets[name].rows)))
-        if len(sheets) > 1:
-            notes.append(f"Read the sheet {sheet!r}, of {len(sheets)}.")
-        return lay_out(sheets[sheet], names, notes), ","
+def read_table(path: Path, options: Options) -> Table:
+    findings = Findings()
+    try:
+        draft = _read_draft(unpacking.unpack(path, options.sheet, findings), options, findings)
+        return _give_roles(_without_strays(draft, options, findings), draft.chosen, findings)
+    except (*unpacking.DAMAGE, csv.Error) as error:
+        raise InputError(f"{path.name}: it is damaged, or is not what its name says ({error}).") from error
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
+    except InputError as error:
+        hints = [note for note in findings.notes if "`encoding`" in note and "is not known" in str(error)]
+        raise InputError(" ".join([f"{path.name}: {error}", *hints])) from None
 
 
-def _listed(selection: Selection) -> list[str | int]:
-    if selection is None:
-        return []
-    return list(selection) if isinstance(selection, Iterable) and not isinstance(selection, str) else [selection]
+def _read_draft(file: unpacking.File, options: Options, findings: Findings) -> Draft:
+    if file.suffix in unpacking.WORKBOOKS:
+        sheet, unsaved = read_workbook(file, options, findings)
+        return read_sheet(sheet, options, findings, unsaved)
+    if file.suffix not in unpacking.PARQUET + unpacking.ARFF:
+        return read_sheet(Delimited(file, options, findings), options, findings)
+    frame = read_arff(file, options, findings) if file.suffix in unpacking.ARFF else read_parquet(file, findings)
+    chosen, cells = options.choose(list(frame.columns)), dict(frame.items())
+    columns = {name: as_column(given, name in text_columns(chosen), options) for name, given in cells.items()}
+    return Draft(columns, cells, frame.index, np.ones(len(frame), bool), chosen)
 
 
-def _find(columns: pd.Index, role: str, wanted: str | int) -> str:
-    if not isinstance(wanted, str) and -len(columns) <= wanted < len(columns):
-        return columns[wanted]
-    if wanted in columns:
-        return str(wanted)
-    matches = [name for name in columns if plain(name) == plain(wanted)]
-    if len(matches) != 1:
-        raise unknown(role, wanted, columns)
-    return matches[0]
+def _without_strays(draft: Draft, options: Options, findings: Findings) -> pd.DataFrame:
+    """The samples, in the columns that are not dropped. Every stray cell and open question among them is a problem."""
+    dropped = set(draft.chosen["drop"]).difference(*(draft.chosen[role] for role in _ROLES))
+    columns = {name: column for name, column in draft.columns.items() if name not in dropped}
+    kept, noted = draft.is_sample.copy(), defaultdict(list)
+    for name, column in columns.items():
+        strays = column.strays[draft.is_sample[column.strays]]
+        if len(strays) and options.skip_broken:
+            kept[strays] = False
+            findings.note_lines(draft.index[strays].tolist(), f"broken in the column {name!r}")
+        elif len(strays):
+            findings.problems.append(_describe_strays(draft, name, column, strays))
+        if column.question:
+            row, words = column.question
+            findings.problems.append(f"{_describe_cell(draft, name, row)} in the column {name!r}, {words}.")
+        for note in column.notes:
+            noted[note].append(repr(name))
+    findings.refuse_any_problems()
+    findings.notes += [f"{'Each of ' * (len(names) > 1)}{listed(names, 50)} {note}." for note, names in noted.items()]
+    if dropped:
+        findings.notes.append(f"Left out {listed(map(repr, sorted(dropped)), 50)}, as asked.")
+    if not kept.any():
+        raise InputError("no row is left that is a sample.")
+    rows = slice(None) if kept.all() else kept
+    values = {name: column.values[rows] for name, column in columns.items()}
+    for name, column in values.items():
+        if isinstance(column, pd.Categorical) and not kept.all():
+            values[name] = column.remove_unused_categories()
+    return pd.DataFrame(values, draft.index[rows], copy=False)
 
 
-def _numbers_the_rows(name: object, column: pd.Series) -> bool:
+def _describe_cell(draft: Draft, name: str, row: int) -> str:
+    cells = draft.cells[name]
+    text = str(cells.iloc[row] if isinstance(cells, pd.Series) else cells[int(row)]).strip()
+    return f"{draft.index.name or 'row'} {draft.index[row]} has {text[:60]!r}"
+
+
+def _describe_strays(draft: Draft, name: str, column: Column, strays: np.ndarray) -> str:
+    cells = ", ".join(_describe_cell(draft, name, row) for row in strays[:MOST_LISTED])
+    more = f" and {len(strays) - MOST_LISTED:,} more" if len(strays) > MOST_LISTED else ""
+    share = len(strays) / draft.is_sample.sum()
     return (
-        bool(_ROW_NUMBER.fullmatch(str(name)))
-        and column.dtype.kind in "if"
-        and column.is_unique
-        and (column % 1 == 0).all()
+        f"{cells}{more} in the column {name!r}, which holds {column.kind}"
+        + (f" but for {share:.0%} of its cells. " if share > 0.1 else ". ")
+        + "Mend each, or name it in `gaps`; leave such rows out with `skip_broken`; or name the column in `drop`, or "
+        "in `text` if it holds categories."
+    )
+
+
+def _give_roles(frame: pd.DataFrame, chosen: dict[str, list[str]], findings: Findings) -> Table:
+    set_apart = {name for role in ("target", *_ROLES) for name in chosen[role]}
+    inputs = {name: column for name, column in frame.items() if name not in set_apart}
+    wanted, has_header = {*chosen["keep"], *chosen["text"]}, frame.columns[0] != "0"
+    left_out = {
+        name: why
+        for name, column in inputs.items()
+        if name not in wanted and (why := why_no_input(name, column, name == frame.columns[0], has_header))
+    }
+    if len(left_out) == len(inputs):  # then a count is the input, unless its name says otherwise
+        left_out = {name: why for name, why in left_out.items() if names_an_identifier(name)}
+    if len(left_out) == len(inputs):
+        reasons = "".join(f" {name!r} {why}: name it in `keep` if it is an input." for name, why in left_out.items())
+        hint = reasons or " If the columns were not told apart, give `separator`."
+        raise InputError(f"no input column is left beside the target.{hint}")
+    findings.notes += [f"Left out {name!r}, which {why}. `keep` makes it an input." for name, why in left_out.items()]
+    kept = pd.DataFrame(
+        {name: column.array for name, column in inputs.items() if name not in left_out}, frame.index, copy=False
+    )
+    return Table(
+        kept, frame[chosen["target"]], {role: frame[chosen[role]] for role in _ROLES if chosen[role]}, findings.notes
     )

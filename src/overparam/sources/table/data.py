@@ -35,7 +35,7 @@ from overparam.sources.table.splits import BLOCKS, TRAINING_SHARE, Splitter
 from overparam.sources.table.tails import Noise
 from overparam.sources.table.targets import Targets
 from overparam.sources.table.time_splits import TimeSplitter
-from overparam.tables.reader import Reader, Selection
+from overparam.tables.options import Options, Selection
 
 _USUAL_SAMPLES = 512  # the papers' size
 
@@ -143,12 +143,18 @@ class Data(Source):
         weights: Selection = None,
         copies: bool | None = None,
         text: Selection = (),
+        keep: Selection = (),
+        gaps: str | float | Sequence[str | float] = (),
+        skip_broken: bool = False,
+        sheet: str | None = None,
+        header: bool | None = None,
         separator: str | None = None,
         decimal: str | None = None,
         dayfirst: bool | None = None,
+        yearfirst: bool = False,
         encoding: str | None = None,
     ) -> "Data":
-        """Read a CSV file or one of its kin, an xlsx workbook, or a Parquet file.
+        """Read a CSV file or one of its kin, a workbook, or a Parquet or ARFF file, compressed or not.
 
         Args:
             target: The column to predict, by name or by position from 0; or several.
@@ -158,11 +164,29 @@ class Data(Source):
             weights: The column that says how much each row counts. Like the last two, it is then no input.
             scale, copies: As for `Data`.
             text: Columns that hold categories, although they look like numbers.
-            separator, decimal, dayfirst, encoding: Needed only where the file does not make them plain.
+            keep: Columns that are inputs, although they look like identifiers.
+            gaps: What the file writes for a missing value, such as -999 or "n.d.", besides the usual markers.
+            skip_broken: Leave out the rows that have the wrong number of fields or a stray cell, and say which.
+            sheet: The sheet of a workbook, or the file in a zip archive.
+            header, separator, decimal, dayfirst, yearfirst, encoding: Needed only where the file leaves them open.
         """
+        from overparam.tables.reader import read_table
+
         path = Path(path).expanduser()
-        roles = {"groups": groups, "times": times, "weights": weights}
-        table = Reader(target, drop, roles, text, separator, decimal, dayfirst, encoding).read(path)
+        columns = {"target": target, "drop": drop, "keep": keep, "text": text}
+        options = Options(
+            columns | {"groups": groups, "times": times, "weights": weights},
+            gaps=gaps,
+            skip_broken=skip_broken,
+            sheet=sheet,
+            header=header,
+            separator=separator,
+            decimal=decimal,
+            dayfirst=dayfirst,
+            yearfirst=yearfirst,
+            encoding=encoding,
+        )
+        table = read_table(path, options)
         targets = table.targets.iloc[:, 0] if table.targets.shape[1] == 1 else table.targets
         data = cls(table.inputs, targets, scale=scale, copies=copies, **table.roles)
         data.name, data._notes = path.name, table.notes + data._notes

@@ -9,7 +9,7 @@ import pandas as pd
 from overparam.errors import InputError
 from overparam.numerics import Array
 from overparam.sources.table.frames import as_numbers, is_text, plain_numbers
-from overparam.tables.cells import is_number
+from overparam.tables.numbers import is_number
 
 SCALES = ("columns", "overall", "none")
 MOST_LEVELS = 50
@@ -19,11 +19,13 @@ MOST_LEVELS = 50
 def refuse_numbers_as_text(column: pd.Series, codes_too: bool) -> None:
     """A column of measurements with a stray word in it must not pass for categories.
 
-    Whole numbers may be codes, such as postcodes, which only a model that needs them encoded has to ask about.
+    Text that is all whole numbers is believed to be codes, such as postcodes. With a word among them it may be either,
+    which only a model that needs it encoded has to ask about.
     """
     if column.dtype == "category":
         return
     levels = [str(level) for level in column.dropna().unique()[:200]]
+    codes_too &= not all(level.isdecimal() for level in map(str, column.dropna().unique()))
     numbers = sum(is_number(level) and (codes_too or not level.isdecimal()) for level in levels)
     if numbers > max(20, len(levels) / 2):  # under 20 different numbers serve well enough as categories
         raise InputError(

@@ -7,6 +7,7 @@ import pandas as pd
 
 from overparam.errors import InputError
 from overparam.numerics import Array
+from overparam.tables.objects import with_numpy_types
 
 
 def as_frame(argument: str, given: Any) -> pd.DataFrame:
@@ -19,7 +20,7 @@ def as_frame(argument: str, given: Any) -> pd.DataFrame:
     elif hasattr(given, "__array__") and not hasattr(given, "isna") and not isinstance(given, np.ndarray):
         given = _foreign_column(given)
     try:
-        frame = pd.DataFrame(given, copy=True).infer_objects()
+        frame = with_numpy_types(pd.DataFrame(given, copy=True).infer_objects())
     except (TypeError, ValueError):
         raise InputError(f"{argument} must be an array or a data frame with one row for each sample.") from None
     if 0 in frame.shape:
@@ -54,9 +55,9 @@ def plain_numbers(frame: pd.DataFrame) -> Array:
 def as_numbers(column: pd.Series) -> Array:
     """A column that is not text as float64, with NaN for its gaps. Times are in days."""
     if column.dtype.kind == "M":
-        column = column - pd.Timestamp(0, tz=column.dt.tz)
+        column = column - pd.Timestamp(0, tz=column.dt.tz).as_unit(column.dt.unit)
     if column.dtype.kind == "m":
-        column = column / pd.Timedelta(days=1)
+        column = column / pd.Timedelta(days=1).as_unit(column.dt.unit)
     if column.dtype.kind == "c":
         raise InputError(f"Column {column.name!r} is complex. Give its real and imaginary parts as two columns.")
     values = column.to_numpy(dtype=float, na_value=np.nan)
