@@ -14,6 +14,7 @@ for module in (
     "scale",
     "networks",
     "verbs",
+    "reading",
     "commands",
     "coverage",
     "forecast_coverage",

@@ -11,10 +11,10 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import xlwt
+from sales import CLEAN, TEXT, assert_clean
 
 import overparam as op
 from overparam.tables import unpacking
-from sales import CLEAN, TEXT, assert_clean
 
 
 @pytest.mark.parametrize("name", ["t.csv.gz", "t.CSV.GZ", "t.csv.bz2", "t.csv.xz", "t.csv.zip"])
@@ -71,6 +71,12 @@ def test_merged_cells_hold_their_value(tmp_path):
     rows = [["y"], ["town", "x", "y"], ["Bern", 7, 1], [None, None, 2], ["Chur", 9, 3], [None, 4, 4], ["A footnote"]]
     data = op.Data.read(workbook(tmp_path, rows, ["A1:C1", "A3:A4", "A5:A6", "B3:B4", "A7:C7"]), "y")
     assert data.X.to_dict("list") == {"town": ["Bern", "Bern", "Chur", "Chur"], "x": [7, 7, 9, 4]}
+
+
+def test_merged_cells_in_ods_are_not_taken_for_gaps(tmp_path):
+    CLEAN.set_index(["town", "size"]).sort_index().to_excel(tmp_path / "t.ods")
+    with pytest.raises(op.InputError, match="merges cells"):
+        op.Data.read(tmp_path / "t.ods", "price")
 
 
 def test_a_workbooks_numbers_are_not_read_again_as_text(tmp_path):

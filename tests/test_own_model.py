@@ -219,12 +219,13 @@ def test_other_libraries_frames_give_what_pandas_does(library, spy):
     assert type(spy.seen[-1]["X"]) is type(theirs)
 
 
-def test_codes_as_text_are_refused_only_to_a_student_that_needs_them_encoded():
+def test_codes_as_text_are_categories_unless_a_word_among_them_makes_it_doubtful():
     X = pd.DataFrame({"postcode": [str(10100 + row % 30) for row in range(300)]})
     y = np.arange(300) % 30 * 1.0
     assert quick(make_pipeline(OneHotEncoder(handle_unknown="ignore"), LinearRegression()), X, y, 200, 2).test < 5
+    assert op.Data(X, y).features == 30
     with pytest.raises(op.InputError, match="numbers as text"):
-        quick(op.Linear(), X, y)
+        quick(op.Linear(), X.replace("10100", "?"), y)
 
 
 def test_scikit_learns_configuration_reaches_the_workers(shops):

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from sales import CLEAN, TEXT, assert_clean, read, with_column, with_line
 
 import overparam as op
-from sales import CLEAN, TEXT, assert_clean, read, with_column, with_line
 
 SAME = {
     "plain": TEXT,
@@ -38,7 +38,8 @@ SAME = {
     "NumPy's header": "# " + CLEAN.to_csv(index=False, sep=" "),
     "row of units": with_line(1, lambda line: line + "\nm²,m,,day,M€"),
     "joined files": with_line(20, lambda line: f"{line}\n{TEXT.splitlines()[0]}"),
-    "headings and notes": with_line(9, lambda line: f"{line}\nThe north,,,,\n# checked, twice") + "\nSource: us, 2021\n",
+    "headings and notes": with_line(9, lambda line: f"{line}\nThe north,,,,\n# checked, twice")
+    + "\nSource: us, 2021\n",
     "labels and trailing separators": CLEAN.to_csv(index_label=False).replace("\n", ",\n"),
     "labels and separators after rows": CLEAN.to_csv(index_label=False).replace("\n", ",\n").replace(",\n", "\n", 1),
     "an index that starts again": CLEAN.set_axis([*range(25), *range(15)]).to_csv(),
@@ -46,6 +47,8 @@ SAME = {
     "a count of any name": CLEAN.set_axis(range(1, 41)).rename_axis("Haus").to_csv(),
     "codes": CLEAN.assign(contract=[f"{7590 + 37 * i}-VHVEG" for i in range(40)]).to_csv(index=False),
     "accounts": with_column("depth", lambda v: f"(€{-v})" if v < 0 else f"€{v}").to_csv(index=False),
+    "signs last": with_column("depth", lambda v: f"{-v}-" if v < 0 else v).to_csv(index=False),
+    "other spaces": TEXT.replace("São Paulo", "São\xa0Paulo", 2),
     "units": with_column("size", "{} m²".format).to_csv(index=False),
     "narrow spaces": with_column("size", lambda v: f"{v:,.2f}".replace(",", "\u202f")).to_csv(index=False),
     "month first": CLEAN.to_csv(index=False, date_format="%m/%d/%y"),
@@ -230,3 +233,9 @@ def test_lines_are_counted_across_blocks_and_cells_of_several_lines(tmp_path, mo
     data = read(tmp_path, "a,price,note\n" + rows)
     assert data.X.note.tolist() == notes
     assert data.X.index[-1] == rows.count("\n") - 1
+
+
+def test_an_accent_far_into_a_file(tmp_path, monkeypatch):
+    monkeypatch.setattr("overparam.tables.decoding.BLOCK", 64)
+    content = "town,price\n" + "Bern,1\n" * 50 + "Zürich,2\n"
+    assert read(tmp_path, content.encode("cp1252")).X.town.tolist() == ["Bern"] * 50 + ["Zürich"]

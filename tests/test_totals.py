@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-
 from sales import CLEAN, TEXT, assert_clean, read
 
 NUMBERS = ["size", "depth", "price"]

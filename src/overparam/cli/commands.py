@@ -44,7 +44,7 @@ def curve(
     VALUES are a number, a list such as 64,128, or a geometric range such as 64:4096:20.
 
     Args:
-        file: A CSV, xlsx or Parquet file; or the example diabetes, digits or mnist.
+        file: A CSV, workbook, Parquet or ARFF file; or the example diabetes, digits or mnist.
         samples: Training rows. [default: 512, or 40% of a smaller table]
         width: The student's features; inf is the kernel limit. [default: crowded round the threshold]
         ridge: The penalty, or best. [default: 1e-6, or 0,best on a table]
@@ -87,7 +87,7 @@ def compare(
     All are trained and tested on the same rows, so that the differences are surer than the errors themselves.
 
     Args:
-        file: A CSV, xlsx or Parquet file; or the example diabetes, digits or mnist.
+        file: A CSV, workbook, Parquet or ARFF file; or the example diabetes, digits or mnist.
         samples: Training rows. Bias and variance need 40% of the table at most. [default: 80% of it]
         width: The features of the students that have a width. [default: 1024, or all columns for the linear student]
         ridge: Their penalty, or best. [default: best, or 0 for the linear student]
@@ -186,7 +186,7 @@ def report(
     Prints the verdict, and saves it with its curves as one HTML page.
 
     Args:
-        file: A CSV, xlsx or Parquet file; or the example diabetes, digits or mnist.
+        file: A CSV, workbook, Parquet or ARFF file; or the example diabetes, digits or mnist.
         samples: Training rows. [default: 90% of the table, in ten-fold cross-validation]
         width: A built-in student's features. [default: twice the samples up to 1024, or all columns if it is linear]
         ridge: Its penalty, or best. [default: best, or 0 for the linear student]

@@ -36,17 +36,20 @@ class Categories:
 
 
 def _usual_spellings(levels: list[str], counts: np.ndarray) -> list[str]:
-    """For each level, the commonest of those that are the same word: yes, Yes and YES, or é in one character or two.
+    """For each level, the commonest of those that are the same word: yes, Yes and YES, or with other spaces.
 
     Case is meaning in a short code, such as the grade a or the genotype Aa, and wherever it is mixed, as in AaBb.
     """
-    levels = [unicodedata.normalize("NFC", level) for level in levels]
-    words = defaultdict(list)
-    for level, count in zip(levels, counts, strict=True):
-        is_word = len(level) > 2 or level.lower() == "no"
-        words[level.lower() if is_word else level].append((count, level))
-    usual: dict[str, str] = {}
-    for word, spellings in words.items():
-        if all(level in (word, word.upper(), word.title(), word.capitalize()) for _, level in spellings):
-            usual |= {level: max(spellings)[1] for _, level in spellings}
-    return [usual.get(level, level) for level in levels]
+    tidy = [" ".join(unicodedata.normalize("NFC", level).split()) for level in levels]
+    cases = defaultdict(set)
+    for text in tidy:
+        cases[text.lower()].add(text)
+
+    def word_of(text: str) -> str:
+        word = text.lower()
+        is_word = len(word) > 2 or word == "no"
+        return word if is_word and cases[word] <= {word, word.upper(), word.title(), word.capitalize()} else text
+
+    words = list(map(word_of, tidy))
+    commonest = {words[place]: levels[place] for place in np.argsort(counts, kind="stable")}
+    return [commonest[word] for word in words]

@@ -9,7 +9,7 @@ import pyarrow as pa
 from overparam.errors import InputError
 from overparam.tables.column import Column, Conventions, spread_sample
 from overparam.tables.dates import Dates, is_placeholder
-from overparam.tables.decoding import text_blocks
+from overparam.tables.decoding import utf8_blocks
 from overparam.tables.kinds import settle_special_numbers
 from overparam.tables.numbers import is_number
 from overparam.tables.objects import with_numpy_types
@@ -40,7 +40,7 @@ def read_parquet(file: File, findings: Findings) -> pd.DataFrame:
 def read_arff(file: File, options: Options, findings: Findings) -> pd.DataFrame:
     import arff
 
-    text = "".join(text_blocks(file, options.encoding, findings))
+    text = b"".join(utf8_blocks(file, options.encoding, findings)).decode()
     # liac-arff has no dates, and would cut the fractions off an `integer`, which to Weka is any number.
     formats = {name.strip("'\""): rest for name, kind, rest in _ARFF_TYPE.findall(text) if kind.lower() == "date"}
     text = _ARFF_TYPE.sub(
@@ -83,7 +83,7 @@ def as_column(given: pd.Series, as_text: bool, options: Options) -> Column:
         return column
     if given.dtype.kind in "bm" and not as_text:
         return Column(given.array, "numbers")
-    if isinstance(next(iter(given.dropna()), None), list | dict | np.ndarray):
+    if isinstance(next(iter(given.dropna().iloc[:1]), None), list | dict | np.ndarray):
         given = given.map(repr, na_action="ignore")
     values = pd.Categorical(given.mask(given.isin(options.gap_markers)))
     levels = [str(level) for level in values.categories[:200]]

@@ -1,5 +1,6 @@
-"""From bytes to text, a block at a time, so that a large file is never held whole."""
+"""From bytes in any encoding to UTF-8, a block at a time, so that a large file is never held whole."""
 
+import codecs
 import io
 from collections.abc import Iterator
 
@@ -8,27 +9,36 @@ from overparam.tables.options import Findings
 from overparam.tables.unpacking import BLOCK, File
 
 
-def text_blocks(file: File, encoding: str | None, findings: Findings) -> Iterator[str]:
-    """Runs of whole lines, each line ending in a line feed."""
-    encoding = encoding or _guess_encoding(file, findings)
-    with io.TextIOWrapper(file.open(), encoding) as stream:
-        try:
-            while block := (stream.read(BLOCK) + stream.readline()).removeprefix("\ufeff"):
-                if "\0" in block:
-                    raise _not_text(file, encoding)
-                yield block if block.endswith("\n") else block + "\n"
-        except UnicodeError as error:
-            raise InputError(f"it is not text in the encoding {encoding!r} ({error}). Give `encoding`.") from error
+def utf8_blocks(file: File, encoding: str | None, findings: Findings) -> Iterator[bytes]:
+    """Runs of whole lines in UTF-8, each line ending in a line feed."""
+    try:
+        for block in _transcoded(file, encoding, findings):
+            if b"\0" in block:
+                raise _not_text(file, encoding)
+            if b"\r" in block:
+                block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            yield block.removeprefix(codecs.BOM_UTF8) + b"\n" * (not block.endswith(b"\n"))
+    except UnicodeError as error:
+        raise InputError(f"it is damaged, or is not text in that encoding ({error}). Give `encoding`.") from error
 
 
-def _guess_encoding(file: File, findings: Findings) -> str:
-    """ftfy's guess for the first block that is not plain ASCII, which every encoding that it knows reads alike."""
+def _transcoded(file: File, encoding: str | None, findings: Findings) -> Iterator[bytes]:
+    """Plain ASCII is alike in every encoding that can be guessed, so the guess waits for the first other block."""
     with file.open() as stream:
-        while (block := stream.read(BLOCK)) and block.isascii():
-            pass
-        block += stream.readline()
-    if not block:
-        return "utf-8"
+        start = 0
+        while not encoding and (block := stream.read(BLOCK) + stream.readline()):
+            if block.isascii():
+                start += len(block)
+                yield block
+            else:
+                encoding = _guess_encoding(block, findings)
+                stream.seek(start)
+        with io.TextIOWrapper(stream, encoding or "ascii") as text:
+            while lines := text.read(BLOCK) + text.readline():
+                yield lines.encode()
+
+
+def _guess_encoding(block: bytes, findings: Findings) -> str:
     from ftfy import guess_bytes
 
     _, encoding = guess_bytes(block + b"\0" * (len(block) % 2))  # a line of UTF-16 ends one byte after its \n
@@ -38,14 +48,14 @@ def _guess_encoding(file: File, findings: Findings) -> str:
     return encoding
 
 
-def _not_text(file: File, encoding: str) -> InputError:
+def _not_text(file: File, encoding: str | None) -> InputError:
     from filetype import guess_extension
 
     with file.open() as stream:
         start = stream.read(BLOCK)
     if kind := guess_extension(start):
         return InputError(f"it is not text, but seems to be a .{kind} file. If it is a table, give it that ending.")
-    with io.TextIOWrapper(file.open(), encoding, errors="replace") as stream:
+    with io.TextIOWrapper(file.open(), encoding or "utf-8", errors="replace") as stream:
         line = next(number for number, text in enumerate(stream, start=1) if "\0" in text)
     return InputError(
         f"line {line} holds a NUL character, so the file is damaged or is not text. If it is UTF-16, give "

@@ -5,20 +5,22 @@ times slower, but knows the line of each row, so it takes the blocks that have a
 """
 
 import csv
-from collections import Counter
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from overparam.tables.decoding import text_blocks
+from overparam.tables.decoding import utf8_blocks
 from overparam.tables.header import find_named_row
 from overparam.tables.kinds import kind_of_cell
 from overparam.tables.numbers import is_number
 from overparam.tables.options import Findings, Options
 from overparam.tables.rows import HEAD_ROWS, Body, Row
-from overparam.tables.unpacking import BLOCK, File, require_cells
+from overparam.tables.unpacking import File, require_cells
 
 SEPARATORS = ("\t", "|", ";", ",", " ")
 """The rarer a sign is inside a cell, the earlier it stands, and the earlier wins a tie."""
@@ -26,8 +28,8 @@ SEPARATORS = ("\t", "|", ";", ",", " ")
 
 class Delimited:
     def __init__(self, file: File, options: Options, findings: Findings) -> None:
-        self._blocks = text_blocks(file, options.encoding, findings)
-        self._first = next(self._blocks, "")
+        self._blocks = utf8_blocks(file, options.encoding, findings)
+        self._first = next(self._blocks, b"")
         start = _start(self._first)
         self.separator = options.separator or _find_separator(start, options)
         self.head = [row for row in _split(start, 1, self.separator, is_last=True)[0] if row.filled][:HEAD_ROWS]
@@ -35,23 +37,24 @@ class Delimited:
 
     def body(self, first_line: int, width: int) -> Body:
         parts, line, unfinished = [], first_line, ""
-        for block in chain([self._first.split("\n", first_line - 1)[-1]], self._blocks):
-            if not unfinished and (columns := _split_regular(block, width, self.separator)):
+        blocks = chain([self._first.split(b"\n", first_line - 1)[-1]], self._blocks)
+        for block, columns in _tried_in_threads(blocks, width, self.separator):
+            if columns and not unfinished:
                 parts.append(Body(columns, np.arange(line, line + len(columns[0])), []))
                 line += len(columns[0])
                 continue
-            block = unfinished + block
-            rows, unfinished = _split(block, line, self.separator, is_last=False)
+            text = unfinished + block.decode()
+            rows, unfinished = _split(text, line, self.separator, is_last=False)
             parts.append(Body.of(rows, width))
-            line += block.count("\n") - unfinished.count("\n")
+            line += text.count("\n") - unfinished.count("\n")
         if unfinished:
             parts.append(Body.of(_split(unfinished, line, self.separator, is_last=True)[0], width))
         return Body.joined(parts)
 
 
-def _start(text: str) -> str:
-    """The first lines: 2¹⁷ characters of them, or about ten lines of a very wide table."""
-    return text[: text.find("\n", max(2**17, 10 * text.find("\n"))) + 1 or None]
+def _start(block: bytes) -> str:
+    """The first lines: 2¹⁷ bytes of them, or about ten lines of a very wide table."""
+    return block[: block.find(b"\n", max(2**17, 10 * block.find(b"\n"))) + 1 or None].decode()
 
 
 def _find_separator(start: str, options: Options) -> str:
@@ -73,17 +76,30 @@ def _find_separator(start: str, options: Options) -> str:
     return max(SEPARATORS, key=merit)
 
 
-def _split_regular(text: str, width: int, separator: str) -> list[pa.ChunkedArray] | None:
+def _tried_in_threads(
+    blocks: Iterable[bytes], width: int, separator: str
+) -> Iterator[tuple[bytes, list[pa.ChunkedArray] | None]]:
+    """Each block in turn, with its `_split_regular`. Only a few are held at once."""
+    waiting: deque[tuple[bytes, Future]] = deque()
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        for block in blocks:
+            waiting.append((block, pool.submit(_split_regular, block, width, separator)))
+            if len(waiting) > 2 * pa.cpu_count():
+                oldest, columns = waiting.popleft()
+                yield oldest, columns.result()
+        yield from ((block, columns.result()) for block, columns in waiting)
+
+
+def _split_regular(block: bytes, width: int, separator: str) -> list[pa.ChunkedArray] | None:
     """The columns, if each line is one row of that width. Arrow cannot skip spaces, or split at a non-ASCII sign."""
-    has_padding = ('"' in text and ' "' in text) or (separator == " " and any(pad in text for pad in _PADDING))
-    if has_padding or not separator.isascii():
+    has_quotes = b'"' in block
+    if not separator.isascii() or (separator == " " and any(pad in block for pad in (b"  ", b" \n", b"\n "))):
         return None
-    content, names = text.encode(), [str(place) for place in range(width)]
+    names = [str(place) for place in range(width)]
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(content),
-            # A thread's share has at least some thousand bytes of each column.
-            pyarrow.csv.ReadOptions(column_names=names, block_size=min(max(2**20, 2**11 * width), 4 * BLOCK)),
+            pa.BufferReader(block),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(block) + 1),
             pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(
                 check_utf8=False,
@@ -94,12 +110,13 @@ def _split_regular(text: str, width: int, separator: str) -> list[pa.ChunkedArra
         )
     except pa.ArrowInvalid:
         return None
-    if '"' in text and (len(table) != text.count("\n") or "\n" in (table[-1][-1].as_py() or "")):
-        return None
+    if has_quotes:
+        signs = np.frombuffer(block, np.uint8)
+        is_padded = np.any(signs[np.flatnonzero(signs[1:] == ord('"'))] == ord(" "))
+        is_open = "\n" in (table[-1][-1].as_py() or "")
+        if is_padded or is_open or len(table) != np.count_nonzero(signs == ord("\n")):
+            return None
     return table.columns
-
-
-_PADDING = ("  ", " \n", "\n ")
 
 
 def _split(text: str, first_line: int, separator: str, is_last: bool) -> tuple[list[Row], str]:

@@ -11,7 +11,6 @@ from overparam.tables.numbers import is_number, loose_value
 from overparam.tables.options import Findings, Options, listed, plain
 from overparam.tables.rows import Row
 
-
 _MOST_COMPARED = 200
 """Columns: enough to tell a header by."""
 
@@ -102,7 +101,7 @@ def _kinds_above_values(first: Row, below: list[Row]) -> list[tuple[str, str]]:
     Cells are matched from the right, since row labels may have no name.
     """
     rows = [row.cells for row in below[:30]]
-    while len(rows[0]) > len(first.cells) and not any(cells[-1].strip() for cells in rows if cells):
+    while rows and len(rows[0]) > len(first.cells) and not any(cells[-1].strip() for cells in rows if cells):
         rows = [cells[:-1] for cells in rows]
     pairs = []
     for place, cell in enumerate(reversed(first.cells[-_MOST_COMPARED:]), start=1):

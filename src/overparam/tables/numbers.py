@@ -75,7 +75,7 @@ class Numbers:
 
     def read(self, conventions: Conventions) -> Column:
         mark = self._decimal_mark(conventions)
-        column = Column(None, "numbers" if len(self.marks) == 0 else f"numbers with decimal={mark or '.'!r}")
+        column = Column(None, f"numbers with decimal={mark!r}" if mark == "," or self.marks == {","} else "numbers")
         if self._plain is not None and self.marks <= {mark}:
             column.values = self._plain.to_numpy()
         else:
@@ -132,6 +132,8 @@ def without_unit(text: Text) -> tuple[Text, str]:
         text = pc.replace_substring_regex(text, "[−–]", "-")
     if _holds(text, "("):  # accountants write a loss in brackets
         text = pc.replace_substring_regex(text, rf"^({_CURRENCY})? ?\(([^()]*[0-9][^()]*)\)$", r"-\1\2")
+    if pc.any(pc.ends_with(text, "-")).as_py():  # or with the sign last
+        text = pc.replace_substring_regex(text, r"^([0-9.,]*[0-9])-$", r"-\1")
     sample = pc.unique(spread_sample(text))
     units = _units(pc.extract_regex(sample, _WITH_UNIT)).to_pylist()
     unit = max(set(units) - {None, "|"}, key=units.count, default=None)

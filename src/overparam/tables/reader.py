@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from overparam.errors import InputError
 from overparam.tables import unpacking
@@ -33,7 +34,10 @@ def read_table(path: Path, options: Options) -> Table:
     findings = Findings()
     try:
         draft = _read_draft(unpacking.unpack(path, options.sheet, findings), options, findings)
-        return _give_roles(_without_strays(draft, options, findings), draft.chosen, findings)
+        frame, chosen = _without_strays(draft, options, findings), draft.chosen
+        del draft
+        pa.default_memory_pool().release_unused()  # or Arrow would keep the room that the text took
+        return _give_roles(frame, chosen, findings)
     except (*unpacking.DAMAGE, csv.Error) as error:
         raise InputError(f"{path.name}: it is damaged, or is not what its name says ({error}).") from error
     except OSError as error:
@@ -120,9 +124,7 @@ def _give_roles(frame: pd.DataFrame, chosen: dict[str, list[str]], findings: Fin
         hint = reasons or " If the columns were not told apart, give `separator`."
         raise InputError(f"no input column is left beside the target.{hint}")
     findings.notes += [f"Left out {name!r}, which {why}. `keep` makes it an input." for name, why in left_out.items()]
-    kept = pd.DataFrame(
-        {name: column.array for name, column in inputs.items() if name not in left_out}, frame.index, copy=False
-    )
+    kept = pd.DataFrame({name: column.values for name, column in inputs.items() if name not in left_out}, frame.index)
     return Table(
         kept, frame[chosen["target"]], {role: frame[chosen[role]] for role in _ROLES if chosen[role]}, findings.notes
     )

@@ -18,8 +18,8 @@ MOST_BYTES = 2 * 10**9
 """Once unpacked. Reading takes about twice as much memory, which a laptop still has."""
 MOST_CELLS = 25 * 10**7
 """As many as fill `MOST_BYTES` once they are numbers."""
-BLOCK = 2**23
-"""Bytes that are handled at once: enough to share among threads."""
+BLOCK = 2**21
+"""Bytes that are handled at once: few enough to stay in the processor's cache."""
 
 TEXT = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data")
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")

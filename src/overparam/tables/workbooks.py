@@ -15,6 +15,7 @@ from overparam.tables.unpacking import File, require_bytes, require_cells
 MOST_WORKBOOK_CELLS = 5 * 10**7
 """In the rectangle that a sheet spans. Each is a Python object on its way, so fewer fit than in a text file."""
 
+_MERGED_ROWS_IN_ODS = re.compile(rb'number-rows-spanned="(?!1")')
 _SPAN = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
 _UNSAVED_FORMULA = re.compile(
     rb'<c r="([A-Z]+)(\d+)"(?![^>]*t="str")[^>]*><f[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
@@ -49,12 +50,13 @@ def read_workbook(file: File, options: Options, findings: Findings) -> tuple[Wor
     try:
         book = CalamineWorkbook.from_filelike(content)
         names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-        if options.sheet is not None and options.sheet not in names:
+        is_named = options.sheet is not None and not options.sheet.lower().endswith(file.suffix)  # not a zip's file
+        if is_named and options.sheet not in names:
             raise unknown("sheet", options.sheet, names)
         sheets = [
             Worksheet(book, name, file.suffix, options.decimal or ".")
             for name in names
-            if options.sheet in (None, name)
+            if not is_named or name == options.sheet
         ]
     except CalamineError as error:
         raise InputError(
@@ -75,6 +77,8 @@ def _inspect_archive(content: io.BytesIO) -> dict[str, list[tuple[int, int]]]:
     unsaved = {}
     with zipfile.ZipFile(content) as archive:
         require_bytes(sum(info.file_size for info in archive.infolist()))
+        if "content.xml" in archive.namelist() and _MERGED_ROWS_IN_ODS.search(archive.read("content.xml")):
+            raise InputError("it merges cells across rows, which cannot be read from .ods. Save it as .xlsx.")
         for name in filter(re.compile(r"xl/worksheets/\w+\.xml").fullmatch, archive.namelist()):
             markup = archive.read(name)
             if span := _SPAN.search(markup):

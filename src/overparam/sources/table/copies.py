@@ -18,7 +18,9 @@ _MOST_COMMON_VALUES = 5
 def equal_rows(input_hashes: Array, labels: Array) -> Array:
     """A number for each row, from 0 in order of appearance, that it shares with those of equal inputs and labels."""
     by_label = pd.util.hash_pandas_object(pd.DataFrame(labels), index=False).to_numpy()
-    return pd.factorize(input_hashes * np.uint64(1_000_003) + by_label)[0]
+    hashes = input_hashes * np.uint64(1_000_003) + by_label
+    in_order = np.sort(hashes)  # which shows that none repeat several times sooner than numbering them does
+    return pd.factorize(hashes)[0] if np.any(in_order[1:] == in_order[:-1]) else np.arange(len(hashes))
 
 
 def copied_rows(inputs: Inputs, input_hashes: Array, labels: Array, are_copies: bool | None) -> Array | None:

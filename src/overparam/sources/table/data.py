@@ -26,7 +26,7 @@ from overparam.sources.table.copies import copied_rows, merge_groups
 from overparam.sources.table.draws import USUAL_TESTS, TableRows, by_difficulty
 from overparam.sources.table.encoding import SCALES, Encoder, ScaledMatrix
 from overparam.sources.table.examples import load_example
-from overparam.sources.table.inputs import Inputs, as_inputs
+from overparam.sources.table.inputs import Columns, Inputs, as_inputs
 from overparam.sources.table.rank import LeadingRanks
 from overparam.sources.table.rare_classes import ClassQuota
 from overparam.sources.table.roles import group_numbers, one_for_each_row, time_ranks, weight_values
@@ -188,7 +188,7 @@ class Data(Source):
         )
         table = read_table(path, options)
         targets = table.targets.iloc[:, 0] if table.targets.shape[1] == 1 else table.targets
-        data = cls(table.inputs, targets, scale=scale, copies=copies, **table.roles)
+        data = cls(Columns(table.inputs, copy=False), targets, scale=scale, copies=copies, **table.roles)
         data.name, data._notes = path.name, table.notes + data._notes
         return data
 

@@ -9,10 +9,13 @@ import pandas as pd
 
 from overparam.errors import InputError
 from overparam.numerics import Array
-from overparam.numerics.memory import BATCH, require_room
+from overparam.numerics.memory import require_room
 from overparam.sources.table.encoding import refuse_numbers_as_text, text_columns
 from overparam.sources.table.forms import Categories, Dense, Flat, Form, Numbers, PandasFrame, flatten
 from overparam.sources.table.frames import as_frame, as_numbers, is_foreign_frame, is_text, plain_numbers
+
+_CACHED = 2**16
+"""Numbers that are hashed at once. Hashing takes several passes, which are quick while these stay in the cache."""
 
 _LONG_TEXT = 40
 """Characters. Two texts as long as a sentence are not equal by chance."""
@@ -92,6 +95,8 @@ class Inputs(ABC):
 
 
 def as_inputs(X: Any) -> Inputs:
+    if isinstance(X, Inputs):
+        return X
     if hasattr(X, "tocsr"):
         return Sparse(X)
     first = X[0] if isinstance(X, list | tuple) and X else None
@@ -101,10 +106,10 @@ def as_inputs(X: Any) -> Inputs:
 
 
 class Columns(Inputs):
-    """A frame, a matrix, or a single column, such as one of raw texts."""
+    """A frame, a matrix, or a single column, such as one of raw texts. Only a private frame needs no `copy`."""
 
-    def __init__(self, X: Any) -> None:
-        self._frame = frame = as_frame("X", X)
+    def __init__(self, X: Any, copy: bool = True) -> None:
+        self._frame = frame = as_frame("X", X) if copy else X
         self.index = frame.index
         is_flat = frame.shape[1] == 1 and not hasattr(X, "columns") and not isinstance(X, dict) and np.ndim(X) == 1
         is_list = isinstance(X, list | tuple)
@@ -119,7 +124,7 @@ class Columns(Inputs):
         else:
             self.own = frame.to_numpy()
         for name in text_columns(frame):
-            if isinstance(next(iter(frame[name].dropna()), None), list | dict | set | np.ndarray):
+            if isinstance(next(iter(frame[name].dropna().iloc[:1]), None), list | dict | set | np.ndarray):
                 self._frame = self._frame.copy()
                 self._frame[name] = frame[name].map(repr)  # so that cells can be compared
 
@@ -264,6 +269,8 @@ def _multipliers(count: int) -> Array:
 
 
 def _hash_rows(matrix: Array) -> Array:
-    multipliers, step = _multipliers(matrix.shape[1]), max(1, BATCH // 8 // max(matrix.shape[1], 1))
-    blocks = (matrix[start : start + step].astype(float) + 0.0 for start in range(0, len(matrix), step))  # −0 is 0
+    multipliers, step = _multipliers(matrix.shape[1]), max(1, _CACHED // max(matrix.shape[1], 1))
+    blocks = (
+        np.add(matrix[start : start + step], 0.0, dtype=float, order="C") for start in range(0, len(matrix), step)
+    )  # −0 is 0
     return np.concatenate([pd.util.hash_array(block.ravel()).reshape(block.shape) @ multipliers for block in blocks])

@@ -67,7 +67,11 @@ class Splitter:
         self.rows = rows
         self.groups = np.arange(rows) if groups is None else groups
         self.group_count = int(self.groups.max()) + 1
-        self._set_members(np.arange(rows))
+        if groups is None:
+            self._members = self._starts = self.groups
+            self._sizes = self._rising_sizes = np.ones(rows, int)
+        else:
+            self._set_members(np.arange(rows))
         self._is_copy = np.zeros(rows, bool)
         self._spare = 1.0
         if copies is not None:
