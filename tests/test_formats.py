@@ -11,6 +11,8 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import xlwt
+from odf.opendocument import load
+from odf.table import TableCell
 from sales import CLEAN, TEXT, assert_clean
 
 import overparam as op
@@ -74,7 +76,10 @@ def test_merged_cells_hold_their_value(tmp_path):
 
 
 def test_merged_cells_in_ods_are_not_taken_for_gaps(tmp_path):
-    CLEAN.set_index(["town", "size"]).sort_index().to_excel(tmp_path / "t.ods")
+    CLEAN.to_excel(tmp_path / "t.ods", index=False)
+    book = load(tmp_path / "t.ods")
+    book.getElementsByType(TableCell)[7].setAttribute("numberrowsspanned", 2)
+    book.save(tmp_path / "t.ods")
     with pytest.raises(op.InputError, match="merges cells"):
         op.Data.read(tmp_path / "t.ods", "price")
 
