@@ -77,11 +77,11 @@ def test_merged_cells_hold_their_value(tmp_path):
 
 def test_merged_cells_in_ods_are_not_taken_for_gaps(tmp_path):
     CLEAN.to_excel(tmp_path / "t.ods", index=False)
-    book = load(tmp_path / "t.ods")
+    book = load(str(tmp_path / "t.ods"))
     book.getElementsByType(TableCell)[7].setAttribute("numberrowsspanned", 2)
-    book.save(tmp_path / "t.ods")
+    book.save(tmp_path / "merged.ods")
     with pytest.raises(op.InputError, match="merges cells"):
-        op.Data.read(tmp_path / "t.ods", "price")
+        op.Data.read(tmp_path / "merged.ods", "price")
 
 
 def test_a_workbooks_numbers_are_not_read_again_as_text(tmp_path):
