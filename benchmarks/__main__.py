@@ -10,6 +10,7 @@ for module in (
     "precision",
     "theory",
     "finite",
+    "training",
     "peers",
     "scale",
     "networks",

@@ -76,7 +76,7 @@ def test_merged_cells_hold_their_value(tmp_path):
 
 
 def test_merged_cells_in_ods_are_not_taken_for_gaps(tmp_path):
-    CLEAN.to_excel(tmp_path / "t.ods", index=False)
+    CLEAN.to_excel(tmp_path / "t.ods", index=False, engine="odf")
     book = load(str(tmp_path / "t.ods"))
     book.getElementsByType(TableCell)[7].setAttribute("numberrowsspanned", 2)
     book.save(tmp_path / "merged.ods")

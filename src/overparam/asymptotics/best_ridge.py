@@ -50,9 +50,16 @@ def _test_error(state: State) -> dict[str, Array]:
 
 
 def least_error_ridge(
-    test: Callable[[Array, Array], Array], points: int, precision: float = 1e-9, scan: Array = _EVERY_DECADE
+    test: Callable[[Array, Array], Array],
+    points: int,
+    precision: float = 1e-9,
+    scan: Array = _EVERY_DECADE,
+    edges: tuple[float, ...] = (ENDLESS, 0.0),
 ) -> Array:
-    """`test(ridges, indices)` is the test error of those points at those ridges. The best of `scan` is refined."""
+    """`test(ridges, indices)` is the test error of those points at those ridges. The best of `scan` is refined.
+
+    It gives way to one of the `edges` that is as good.
+    """
     from scipy.optimize.elementwise import find_minimum
 
     if not points:
@@ -76,6 +83,6 @@ def least_error_ridge(
             raise ConvergenceError("The search for the best ridge did not converge.")
         best[inner] = np.where(found.success, np.exp(found.x), best[inner])
         least[inner] = np.where(found.success, found.f_x, least[inner])
-    for edge in (ENDLESS, 0.0):
+    for edge in edges:
         best[test(np.full(points, edge), everywhere) <= least * (1 + 1e-14)] = edge
     return best

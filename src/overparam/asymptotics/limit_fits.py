@@ -48,7 +48,16 @@ class LimitFits(TwoFits):
         state, terms = self._state, self._terms
         # The denominator as a sum of positive terms, which keeps its digits at the threshold.
         spare = (state.g if units else state.g + state.weights_share) + (1 - rows) * terms.feedback(units)
-        return product(terms.sources(state, units), quotient(state.chi**times_trained, spare))
+        return product(terms.sources(state, units), quotient(self._kept_on_training_rows(times_trained), spare))
+
+    def _kept_on_training_rows(self, times_trained: int) -> Any:
+        return self._state.chi**times_trained
+
+    def _learned_at(self) -> tuple[Array, Array]:
+        """The T at which each of the two fits learns the modes."""
+        state = self._state
+        T = state.T * (1 + state.r) if state.problem.tangent else state.T
+        return T, T
 
     def on_test_rows(self, rows: Any, units: bool) -> Array:
         """Shifted test inputs change how E and W are read out, but not E and W."""
@@ -56,7 +65,7 @@ class LimitFits(TwoFits):
             return self.product(rows, units)
         terms = self._shifted_terms
         feedback = product(rows, terms.feedback(units))
-        return terms.sources(self._state, units) + product(feedback, product(feedback > 0, self.product(rows, units)))
+        return terms.sources(self._state, units) + product(feedback, product(feedback != 0, self.product(rows, units)))
 
     @property
     def weight_norm2(self) -> Array:
@@ -71,19 +80,19 @@ class LimitFits(TwoFits):
         state, problem = self._state, self._state.problem
         assert problem.shift
         shift = problem.shift.columns
-        T = state.T * (1 + state.r) if problem.tangent else state.T
-        ridge = np.broadcast_to(1 / T, state.points)[:, None]  # the effective one
+        ridges = [np.broadcast_to(1 / T, state.points)[:, None] for T in self._learned_at()]  # the effective ones
         seen = np.clip(np.reshape(problem.shift.seen, (-1, 1)) - np.arange(len(shift.eigenvalues)), 0, 1)
-        inverse = quotient(shift.eigenvalues > 0, ridge + shift.eigenvalues)
-        left = np.where(shift.eigenvalues > 0, ridge * inverse, 1.0)  # κᵢ
-        linear = (seen * left**2) @ shift.test_powers
-        whole = (seen * (shift.slope - 1 + left) ** 2 + (1 - seen) * shift.slope**2) @ shift.test_powers
-        leak, test_leak = ((seen * left**2) @ values + problem.tail for values in (shift.eigenvalues, shift.variances))
+        inverses = [quotient(shift.eigenvalues > 0, ridge + shift.eigenvalues) for ridge in ridges]
+        one, other = (np.where(shift.eigenvalues > 0, a * b, 1.0) for a, b in zip(ridges, inverses, strict=True))  # κᵢ
+        linear = (seen * one * other) @ shift.test_powers
+        missed = (shift.slope - 1 + one) * (shift.slope - 1 + other)
+        whole = (seen * missed + (1 - seen) * shift.slope**2) @ shift.test_powers
+        leak, test_leak = ((seen * one * other) @ part + problem.tail for part in (shift.eigenvalues, shift.variances))
         if state.is_saturated:  # Y = 0, so u·W cannot be had from the state's own Y·u·W
             weights = [product(test_leak / problem.width, part) for part in (state.mean_norm2, state.norm2_per_test)]
         else:
             weights = [
-                part * quotient(test_leak * (leak > 0), leak) for part in (state.weights_power, state.weights_share)
+                part * quotient(test_leak * (leak != 0), leak) for part in (state.weights_power, state.weights_share)
             ]
-        inputs_share = (seen * inverse**2) @ (shift.eigenvalues * shift.variances) / problem.samples
+        inputs_share = (seen * inverses[0] * inverses[1]) @ (shift.eigenvalues * shift.variances) / problem.samples
         return _Terms(linear, whole - linear + shift.nonlinear_power, weights[0], inputs_share, weights[1])

@@ -43,6 +43,26 @@ class Powers:
     changing: Array  # Σvκ(1 − κ)
 
 
+@dataclass(frozen=True)
+class ModeTable:
+    """The modes one by one, as (points or 1, kinds). `powers` is that of all `counts` modes of a kind together."""
+
+    eigenvalues: Array
+    counts: Array
+    powers: Array
+
+    def unlearned(self, T: Array) -> Array:
+        """κ, at real or complex T."""
+        return 1 / (1 + T[:, None] * self.eigenvalues)
+
+    def total(self, values: Array) -> Array:
+        return np.sum(self.counts * values, axis=1)
+
+    def power(self, values: Array) -> Array:
+        """Σvᵢ·valuesᵢ, for unit signal."""
+        return np.sum(self.powers * values, axis=1)
+
+
 class Modes(PerPoint, ABC):
     count: Any  # how many modes have η > 0
     mean_eigenvalue: Any
@@ -57,6 +77,9 @@ class Modes(PerPoint, ABC):
 
     @abstractmethod
     def powers(self, T: Array, shares: Shares) -> Powers: ...
+
+    def table(self) -> ModeTable:
+        raise NotImplementedError
 
     @property
     def lost_power(self) -> Any:
@@ -102,6 +125,9 @@ class EqualModes(KnownModes):
 
     def powers(self, T: Array, shares: Shares) -> Powers:
         return Powers(shares.learned**2, self.power * shares.unlearned**2, self.power * shares.changing)
+
+    def table(self) -> ModeTable:
+        return ModeTable(*(np.reshape(part, (-1, 1)) for part in (self.mean_eigenvalue, self.count, self.power)))
 
     @property
     def least_eigenvalue(self) -> Any:
@@ -167,6 +193,10 @@ class LeadingModes(KnownModes):
     @cached_property
     def _seen(self) -> Array:
         return np.clip(np.asarray(self.count)[..., None] - self.spectrum.edges[:-1], 0, self.spectrum.counts)
+
+    def table(self) -> ModeTable:
+        seen = np.atleast_2d(self._seen)
+        return ModeTable(self.spectrum.eigenvalues[None], seen, seen * self.spectrum.powers)
 
     def _by_mode(self, T: Array) -> Shares:
         return EqualModes(1, self.spectrum.eigenvalues * (self._seen > 0), 1, 0).shares(T[:, None])

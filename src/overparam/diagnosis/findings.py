@@ -166,7 +166,7 @@ class Diagnosis:
     def threshold(self) -> list[str]:
         """For a student that has one."""
         found = []
-        if "capacity" in self.point.coords:
+        if "capacity" in self.point.coords and self.point.capacity.notnull():
             found.append(_threshold(float(self.point.capacity), int(self.point.samples)))
         if self.best_ridge is not None:
             found.append(f"The best ridge, chosen by leaving rows out in turn, is {self.best_ridge}.")

@@ -64,7 +64,8 @@ def _settled(entry: Entry, data: Data, samples: int) -> Entry:
     layers = student.member.layers_for_theory
     if layers and layers.activation and width is None:
         width = min(2 * samples, USUAL_WIDTH)
-    ridge = ("best" if layers and (layers.activation or layers.kernel) else 0) if entry.ridge is None else entry.ridge
+    needs_ridge = layers and (layers.activation or layers.kernel or student.loss == "log")
+    ridge = ("best" if needs_ridge else 0) if entry.ridge is None else entry.ridge
     grid = parse_grid(student.prepared(data), data, samples, None, width, ridge, whole=True)
     if grid.size > 1:
         raise InputError(f"`diagnose` looks at one model, so {', '.join(grid.sizes)} must be a single value.")

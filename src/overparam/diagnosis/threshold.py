@@ -30,7 +30,7 @@ class Threshold:
 
 def threshold_study(entry: Entry, data: Data, settings: Settings) -> Threshold | None:
     student: Any = entry.student
-    if not student.layers_for_theory:
+    if not student.layers_for_theory or student.loss == "log":
         return None
     small = replace(entry, samples=min(entry.samples, _SAMPLES, data.most_samples(2)))
 

@@ -26,7 +26,7 @@ def comparison(
     settings: Settings,
     against: Mapping[str, Any],
 ) -> Study:
-    """`grid` holds samples, features, width, ridge and params. `asked` holds include, loss and scoring."""
+    """`grid` holds samples, features, width, ridge, params and training. `asked` holds include, loss and scoring."""
     if not isinstance(given, Mapping) or not given or not all(isinstance(name, str) for name in given):
         raise InputError("students must map your name for each to the student, such as {'linear': Linear(), ...}.")
     students = _with_params({name: as_student(student) for name, student in given.items()}, grid["params"])
@@ -34,6 +34,7 @@ def comparison(
     if samples is None and source.most_samples(1) < np.inf:
         samples = max(1, source.most_samples(1))
     own = {name: _deal(name, grid[name], students) for name in _UNSET}
+    training = _deal_training(grid.get("training", {}), students)
     shared_axes, entries = dict[str, xr.DataArray](), []
     for name, student in students.items():
         width = own["width"][name]
@@ -43,7 +44,7 @@ def comparison(
             if np.any(asked_for > columns):
                 width = Parsed(asked_for.where(asked_for <= columns, columns).astype(int))
                 shared_axes |= {} if isinstance(grid["width"], Mapping) else {"width": asked_for}
-        entries.append(Entry(student, samples, grid["features"], width, own["ridge"][name]))
+        entries.append(Entry(student, samples, grid["features"], width, own["ridge"][name], training[name]))
     question = parse_question(list(students.values()), **asked)
     reference = against or {"student": next(iter(students))}
     return Study(entries, source, question, settings, list(students), reference, shared_axes)
@@ -62,6 +63,15 @@ def _deal(argument: str, given: Any, students: Mapping[str, Student]) -> dict[st
         if np.ndim(value):
             raise InputError(f"{argument}[{name!r}] must be one value. A sweep is shared by all the students.")
     return {name: given.get(name, unset) for name in students}
+
+
+def _deal_training(given: Mapping[str, Any], students: Mapping[str, Student]) -> dict[str, dict[str, Any]]:
+    """An axis that none of them has goes to all, so that the first says what is wrong."""
+    had = {student.stops_by for student in students.values()}
+    return {
+        name: {axis: values for axis, values in given.items() if axis == student.stops_by or axis not in had}
+        for name, student in students.items()
+    }
 
 
 def _with_params(students: dict[str, Student], params: Any) -> dict[str, Student]:

@@ -1,7 +1,7 @@
 """From a call's students, source and sizes to its experiments. Every check is made here, before any fit."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from overparam.errors import InputError, unknown
 from overparam.experiments.experiment import Experiment
 from overparam.numerics import Array
-from overparam.problem.grid import Grid
+from overparam.problem.grid import TRAINING, Grid
 from overparam.problem.quantities import QUANTITIES, Need, parse_include, require_meaning
 from overparam.problem.ridges import BEST
 from overparam.sources.source import LOSSES, Demands, Question, Source
@@ -26,6 +26,7 @@ class Entry:
     features: Any = None
     width: Any = None
     ridge: Any = 0
+    training: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,19 @@ def _parse_scoring(scoring: Any) -> dict[str, Any]:
         if not all(isinstance(name, str) for name in names):
             raise InputError("scoring must be a scorer's name, several names, or a dict from your names to scorers.")
         scoring = dict(zip(names, names, strict=True))
-    taken = {*QUANTITIES, "samples", "features", "width", "ridge", "capacity", "status", "rounds", "student", "row"}
+    taken = {
+        *QUANTITIES,
+        *TRAINING,
+        "samples",
+        "features",
+        "width",
+        "ridge",
+        "capacity",
+        "status",
+        "rounds",
+        "student",
+        "row",
+    }
     for name, scorer in scoring.items():
         if not isinstance(name, str) or name in taken or name.endswith(("_se", "_difference")) or "/" in name:
             raise InputError(f"scoring cannot use the name {name!r}, which a result has another use for.")
@@ -98,10 +111,10 @@ def make_plan(
     draws_format: int | None = None,
 ) -> Plan:
     """`draws_format` is that of a checkpoint whose rounds are to be continued."""
-    source = _with_labels_for([entry.student for entry in entries], source, question)
+    source = _with_labels_for(entries, source, question)
     students = [entry.student.prepared(source) for entry in entries]
     grids = [
-        parse_grid(student, source, entry.samples, entry.features, entry.width, entry.ridge, whole=True)
+        parse_grid(student, source, entry.samples, entry.features, entry.width, entry.ridge, True, entry.training)
         for student, entry in zip(students, entries, strict=True)
     ]
     for student, grid in zip(students, grids, strict=True):
@@ -123,10 +136,13 @@ def make_plan(
     return Plan(source, question, entrants, experiments, is_paired, list(dict.fromkeys(notes)))
 
 
-def _with_labels_for(students: Sequence[Student], source: Source, question: Question) -> Source:
+def _with_labels_for(entries: Sequence[Entry], source: Source, question: Question) -> Source:
     """One classifier makes the target classes for all, so that all are scored alike."""
-    if classifiers := [student for student in students if student.is_classifier]:
+    if classifiers := [entry.student for entry in entries if entry.student.is_classifier]:
         return source.with_classes(f"The classifier {classifiers[0]!r}")
+    if any("label_noise" in entry.training for entry in entries):
+        classed = source.with_classes("label_noise")
+        return source if source.own_table is None and question.loss == "squared" else classed  # signs stay ±1
     return source.with_classes("loss='log'") if question.loss == "log" else source
 
 
@@ -136,11 +152,11 @@ def _check(student: Student, source: Source, grid: Grid, question: Question, dev
         lacks.add(Need.EXPLICIT_WEIGHTS)
     if "ridge" in grid.axes and np.any(grid["ridge"] == BEST):
         lacks.add(Need.FIXED_RIDGE)
+    if "training_time" in grid.axes:
+        lacks.add(Need.FULL_TRAINING)
     require_meaning(question.include, (*student.groups, "rows"), f"for {student!r}", lacks)
     if device and not student.runs_on_device:
-        raise InputError(
-            f"device has no meaning for {student!r}, which is no built-in student or network. Leave it out."
-        )
+        raise InputError(f"device has no meaning for {student!r}, which runs on the processor alone. Leave it out.")
     student.check(source, question)
     source.check(question, student.responses, repr(student), int(grid["samples"].max()))
 

@@ -29,9 +29,12 @@ from overparam.students.arguments import parse_grid, record
 def forecast(entry: Entry, data: Data, question: Question, pilot: int | None, settings: Settings) -> xr.Dataset:
     student: Any = entry.student
     # A kernel's formulas take all rows to be alike, and are of the squared loss.
-    by_kernel = student.layers_for_theory and question.loss == "squared" and data.times is None and data.weights is None
+    is_least_squares = student.layers_for_theory and "log" not in (question.loss, student.loss) and not entry.training
+    by_kernel = is_least_squares and data.times is None and data.weights is None
     samples = data.rows if entry.samples is None and not by_kernel else entry.samples
-    grid = parse_grid(student.prepared(data), data, samples, entry.features, entry.width, entry.ridge, whole=False)
+    grid = parse_grid(
+        student.prepared(data), data, samples, entry.features, entry.width, entry.ridge, False, entry.training
+    )
     if by_kernel:
         return forecast_on_table(student, data, grid, pilot, settings)
     if pilot is not None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from overparam.numerics import Array
-from overparam.numerics.arrays import beside, namespace
+from overparam.numerics.arrays import beside, namespace, on_host
 from overparam.numerics.lapack import svd
 
 EPSILON = float(np.finfo(float).eps)
@@ -48,7 +48,23 @@ class Eigenbasis:
         ridges = beside(ridges, labels)
         dual = inside / (self.values + ridges[..., None])
         by_row = stacked_product(dual, self.row_vectors)
-        residuals = ridges[..., None] * by_row + outside
+        return self._solution(dual, by_row, ridges[..., None] * by_row + outside)
+
+    def flow_filter(self, ridges: Array, times: Array) -> tuple[Array, Array]:
+        """Gradient flow's gain (1 − e^(−(v + λ)t))/(v + λ) on each mode, and the share of its label that is left."""
+        values = on_host(self.values)
+        rates = values + ridges[:, None]
+        exponents = -rates * times[:, None]
+        return -np.expm1(exponents) / rates, (ridges[:, None] + values * np.exp(exponents)) / rates
+
+    def flow(self, labels: Array, ridges: Array, times: Array) -> Solution:
+        """Fit by gradient flow from zero, at each ridge for its time."""
+        inside, outside = self.split(labels)
+        dual, left = (inside * beside(part[:, None], labels) for part in self.flow_filter(ridges, times))
+        by_row = stacked_product(dual, self.row_vectors) if self.feature_vectors is None else dual
+        return self._solution(dual, by_row, stacked_product(left, self.row_vectors) + outside)
+
+    def _solution(self, dual: Array, by_row: Array, residuals: Array) -> Solution:
         norm2 = dual**2 @ self.values
         if self.feature_vectors is None:
             return Solution(by_row, True, residuals, norm2)

@@ -27,6 +27,7 @@ class Fits:
     ridges: Array | None = None
     solution: Solution | None = None  # on the solver's device
     left_out: Array | None = None  # each row's residual under the fit to the others
+    fitted: Array | None = None  # probabilities on the training rows, whose residuals would lose the small ones
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,11 @@ class Regression:
 
     def fit(self, ridges: Array) -> Fits:
         return self._complete(self.system.solve(ridges * self.unit), ridges[:, None])
+
+    def flow(self, ridges: Array, times: Array) -> Fits:
+        """Fit by gradient flow from zero, at each ridge for its time. An intercept is at its best throughout."""
+        solution = self.system.eigenbasis().flow(self.system.labels, ridges * self.unit, times / self.unit)
+        return self._complete(solution, ridges[:, None])
 
     def fit_best(self, joint: bool) -> Fits:
         """Fit at the ridge of least leave-one-out error: each column's own, or a `joint` one."""

@@ -7,9 +7,11 @@ eigendecomposition for many, and the SVD of Z itself where the Gram matrix is il
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import lapack, solve_triangular
 
 from overparam.numerics import Array
 from overparam.numerics.arrays import beside, is_numpy, namespace, on_host
@@ -22,6 +24,22 @@ CONDITION_LIMIT = 1e10
 _CHOLESKY_RIDGES = (
     5  # a tridiagonal form costs as much as this many Cholesky factors, and an eigenbasis over twice that
 )
+
+
+@dataclass(frozen=True)
+class Span:
+    """The features in at most as many orthonormal coordinates as there are rows, for a fit with another loss.
+
+    Attributes:
+        features: (coordinates, rows).
+        coefficients: From weights (settings, columns, coordinates) to the system's own, which are `dual` or not.
+        nearest: From values (columns, rows) to the weights of the least-squares fit to them.
+    """
+
+    features: Array
+    coefficients: Callable[[Array], Array]
+    dual: bool
+    nearest: Callable[[Array], Array]
 
 
 class RidgeSystem(ABC):
@@ -90,6 +108,24 @@ class RidgeSystem(ABC):
     def trace(self) -> float:
         return float(self.gram.diagonal().sum())
 
+    def span(self) -> Span:
+        """For NumPy arrays. A Cholesky factor gives it, unless some features or rows repeat the others."""
+        factor, failed = lapack.dpotrf(self.gram, lower=True)
+        if not failed and np.diagonal(factor).min() ** 2 * CONDITION_LIMIT > self.trace:
+            return self._span_by_factor(factor)
+        basis = self.eigenbasis()
+        roots, dual = np.sqrt(basis.values), basis.feature_vectors is None
+        directions = basis.row_vectors / roots[:, None] if basis.feature_vectors is None else basis.feature_vectors
+        return Span(
+            roots[:, None] * basis.row_vectors,
+            lambda weights: stacked_product(weights, directions),
+            dual,
+            lambda values: values @ basis.row_vectors.T / roots,
+        )
+
+    @abstractmethod
+    def _span_by_factor(self, factor: Array) -> Span: ...
+
     @abstractmethod
     def _by_factors(self, ridges: Array) -> Solution | None: ...
 
@@ -126,6 +162,12 @@ class Primal(RidgeSystem):
                 return Solution(weights, False, xp.sqrt(squares / self.labels.shape[1])[..., None], norm2)
         return Solution(weights, False, self.labels - stacked_product(weights, self._features), norm2)
 
+    def _span_by_factor(self, factor: Array) -> Span:
+        def nearest(values: Array) -> Array:
+            return lapack.dpotrs(factor, self._features @ values.T, lower=True)[0].T
+
+        return Span(self._features, lambda weights: weights, False, nearest)
+
     def _decompose_gram(self) -> Eigenbasis:
         values, vectors = nonzero_eigenpairs(self.gram)
         return Eigenbasis(values, vectors / values[:, None] ** 0.5 @ self._features, vectors)
@@ -146,6 +188,15 @@ class Dual(RidgeSystem):
         if xp.any(self.trace * squares > CONDITION_LIMIT * norm2):
             return None
         return Solution(dual, True, column[..., None] * dual, norm2)
+
+    def _span_by_factor(self, factor: Array) -> Span:
+        """With ZZᵀ = LLᵀ, the rows of L are the rows of Z, rotated."""
+
+        def divided(values: Array, transposed: bool) -> Array:
+            flat = values.reshape(-1, len(factor)).T
+            return solve_triangular(factor, flat, int(transposed), True, check_finite=False).T.reshape(values.shape)
+
+        return Span(factor.T, lambda weights: divided(weights, True), True, lambda values: divided(values, False))
 
     def _decompose_gram(self) -> Eigenbasis:
         return Eigenbasis(*nonzero_eigenpairs(self.gram))

@@ -11,12 +11,19 @@ from matplotlib.lines import Line2D
 
 from overparam.numerics import Array
 from overparam.plots import style
-from overparam.plots.series import Series, name_series, split, threshold
+from overparam.plots.series import Series, name_series, split, threshold, threshold_name
 from overparam.problem.quantities import quantity as record
 from overparam.problem.results import record_of
 
 _LIMIT, _FINITE = "theory, in the limit of large sizes", "theory, at these sizes"
-_ORDINARY = ("theory", _LIMIT, _FINITE, "measured ± 2 standard errors", "interpolation threshold")
+_ORDINARY = (
+    "theory",
+    _LIMIT,
+    _FINITE,
+    "measured ± 2 standard errors",
+    "interpolation threshold",
+    "separability threshold",
+)
 _ASIDE: dict[str, Any] = {"linestyle": (0, (5, 3)), "linewidth": 0.9}
 _DOUBTFUL = {True: "in doubt", False: "line in doubt"}
 
@@ -112,7 +119,9 @@ class _Panel:
             self._places.append(place)
             for limit in value[(place == np.inf) & np.isfinite(value)]:
                 self.axes.axhline(limit, color=colour, linewidth=1, linestyle="-.")
-                self.key["infinite width"] = Line2D([], [], color=style.GREY, linewidth=1, linestyle="-.")
+                self.key[f"infinite {style.name_of(self.x)}" if self.x == "training_time" else "infinite width"] = (
+                    Line2D([], [], color=style.GREY, linewidth=1, linestyle="-.")
+                )
         else:
             place = np.array([style.literal(str(label)) for label in place])
         trusted = (status == "ok") | (status == "no_disjoint_sets")
@@ -171,7 +180,8 @@ class _Panel:
     def finish(self, series: Sequence[Series], group: list[str]) -> None:
         axes = self.axes
         for place in {round(place, 9) for one in series if (place := threshold(one.points, self.x))}:
-            self.key["interpolation threshold"] = axes.axvline(place, color=style.GREY, linestyle="--", linewidth=0.9)
+            line = axes.axvline(place, color=style.GREY, linestyle="--", linewidth=0.9)
+            self.key[threshold_name(series[0].points)] = line
         reference = self._reference(series, group)
         if self._places:
             style.scale_axis(axes, "x", np.concatenate(self._places))

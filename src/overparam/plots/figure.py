@@ -93,6 +93,6 @@ def _heat_map_axes(results: Sequence[xr.Dataset]) -> tuple[str, str] | None:
         dims = swept(result)
         if len(dims) != 2 or any(dim not in result.coords or result[dim].dtype.kind not in "if" for dim in dims):
             return None
-        if min(result.sizes[dim] for dim in dims) <= (3 if set(dims) <= set(SIZES) else 10):
+        if min(result.sizes[dim] for dim in dims) <= (3 if set(dims) <= {*SIZES, "training_time", "steps"} else 10):
             return None
     return dims[0], dims[1]

@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from overparam.errors import InputError
 from overparam.numerics import Array
 from overparam.plots import style
-from overparam.plots.series import SETTINGS, name_series, split, swept
+from overparam.plots.series import SETTINGS, name_series, split, swept, threshold_name
 
 
 def plot_heat_maps(results: tuple[xr.Dataset, ...], x: tuple[str, str], quantities: list[str], ax: Any) -> Figure:
@@ -47,7 +47,7 @@ def plot_heat_maps(results: tuple[xr.Dataset, ...], x: tuple[str, str], quantiti
             if load.min() < 1 < load.max():
                 for colour, dashes in (("white", "solid"), ("black", "dashed")):
                     axes.contour(across, up, np.log(load), [0], colors=colour, linestyles=dashes, linewidths=1.1)
-                key["interpolation threshold"] = Line2D([], [], color="black", linestyle="--")
+                key[threshold_name(result)] = Line2D([], [], color="black", linestyle="--")
         if (doubtful := (result.status != "ok").values).any():
             size = min(30, 4000 / doubtful.size)
             axes.scatter(

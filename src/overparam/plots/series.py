@@ -11,7 +11,7 @@ import xarray as xr
 from overparam.errors import InputError, unknown
 from overparam.problem.results import record_of
 
-SETTINGS = ("samples", "features", "width", "ridge", "signal", "noise")
+SETTINGS = ("samples", "features", "width", "ridge", "training_time", "steps", "label_noise", "signal", "noise")
 _SHORT = {"psi1": "ψ₁", "psi2": "ψ₂"}
 
 
@@ -81,6 +81,7 @@ def describe(record: dict[str, Any]) -> dict[str, str]:
         return {**named, "source": f"{source['name']}, target {', '.join(source['target'][:3])}"}
     special = [key.replace("_", " ") for key in ("input_variances", "coefficient_variances") if key in source]
     extra = [f"unequal {' and '.join(special)}"] * bool(special) + ["on spheres"] * ("inputs" in source)
+    extra += ["signs"] * ("labels" in source)
     extra += ["shifted test inputs"] * ("test_variances" in source)
     return {**named, "source": ", ".join([f"{source['function']} teacher", *extra])}
 
@@ -106,8 +107,13 @@ def name_series(series: Sequence[Series]) -> tuple[list[str], str]:
     return labels, _join(shared)
 
 
+def threshold_name(result: xr.Dataset) -> str:
+    is_logistic = "separable" in result or ("error_rate" in result and "rounds" not in result)
+    return "separability threshold" if is_logistic else "interpolation threshold"
+
+
 def threshold(points: xr.Dataset, x: str) -> float | None:
-    """The x at which the student can just fit every sample, if the series reaches it."""
+    """The x at which the student can just fit, or separate, every sample, if the series reaches it."""
     if "capacity" not in points.variables or not points[x].ndim or points[x].dtype.kind not in "if":
         return None
     ratio, place = (np.asarray(part, float) for part in xr.broadcast(points.capacity / points.samples, points[x]))

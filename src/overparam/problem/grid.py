@@ -15,6 +15,9 @@ from overparam.problem.ridges import BEST
 
 SIZES = ("samples", "features", "width")
 
+TRAINING = {"training_time": np.inf, "steps": None, "label_noise": 0}
+"""The axes that say how a student is trained, and their defaults. A grid has one only if it is given another value."""
+
 _LARGEST = 1e100
 
 
@@ -50,7 +53,7 @@ def parse_axis(name: str, given: Any, whole: bool = False) -> xr.DataArray:
     if isinstance(given, Iterable) and not isinstance(given, str) and not hasattr(given, "__array__"):
         given = list(given)
     values = _numbers(name, given)
-    if name in SIZES:
+    if name in (*SIZES, "steps"):
         values = _snap(name, values, whole)
     if labelled is not None and labelled.dims != (name,):
         return labelled.copy(data=values)
@@ -65,8 +68,17 @@ def parse_axis(name: str, given: Any, whole: bool = False) -> xr.DataArray:
     return xr.DataArray(values, dims=[name] * values.ndim)
 
 
+def training_axes(**given: Any) -> dict[str, Any]:
+    """Those of the `TRAINING` arguments that are not at their default."""
+    return {
+        name: value
+        for name, value in given.items()
+        if value is not None and not (np.isscalar(value) and value == TRAINING[name])
+    }
+
+
 def _numbers(name: str, given: Any) -> Array:
-    positive, endless = name in (*SIZES, "psi1", "psi2"), name in ("width", "psi1")
+    positive, endless = name in (*SIZES, "psi1", "psi2", "steps"), name in ("width", "psi1", "training_time")
     wanted = "a positive number" if positive else "a number from 0 to 1e100"
     wanted += ", or 'best'" if name == "ridge" else ", or math.inf" if endless else ", and finite" * positive
     if given is None:
@@ -87,6 +99,8 @@ def _numbers(name: str, given: Any) -> Array:
     valid = (values > 0 if positive else values >= 0) & (values <= _LARGEST)
     if endless:
         valid |= values == np.inf
+    if name == "label_noise":
+        valid, wanted = valid & (values <= 1), "a share from 0 to 1"
     if not valid.all():
         raise InputError(f"{name}={values[~valid][0]:g}, but it must be {wanted}.")
     return np.where(best, BEST, values)

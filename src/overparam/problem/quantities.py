@@ -11,8 +11,9 @@ from overparam.errors import InputError, unknown
 class Need(Enum):
     """What a quantity needs in order to have a meaning. Each value describes a call that lacks it."""
 
-    TEACHER = "on Data, whose signal and noise are not known apart"
+    TEACHER = "on Data or on a teacher's signs, whose signal and noise are not known apart"
     TABLE = "on a Teacher, which has no rows of its own"
+    FULL_TRAINING = "with a training_time, since it describes a minimum"
     EXPLICIT_WEIGHTS = "in a measurement at width=inf, which has no explicit weights"
     FIXED_RIDGE = "with ridge='best', under which a fit is not linear in its labels"
 
@@ -61,8 +62,8 @@ class Quantity:
 
 LABEL_PARTS = ("linear", "unlearnable", "noise")
 
-_SUSCEPTIBILITY: dict[str, Any] = {"group": "susceptibilities", "needs": (Need.EXPLICIT_WEIGHTS,)}
-_AVERAGE: dict[str, Any] = {"group": "averages", "needs": (Need.TEACHER, Need.EXPLICIT_WEIGHTS)}
+_SUSCEPTIBILITY: dict[str, Any] = {"group": "susceptibilities", "needs": (Need.EXPLICIT_WEIGHTS, Need.FULL_TRAINING)}
+_AVERAGE: dict[str, Any] = {"group": "averages", "needs": (Need.TEACHER, Need.EXPLICIT_WEIGHTS, Need.FULL_TRAINING)}
 _CONVENTION: dict[str, Any] = {"group": "conventions", "needs": (Need.TEACHER,), "is_loss": True}
 _ANOVA: dict[str, Any] = {"group": "anova", "needs": (Need.TEACHER,), "is_loss": True}
 _LABEL_PART: dict[str, Any] = {"group": "label_parts", "needs": (Need.TEACHER, Need.FIXED_RIDGE), "is_loss": True}
@@ -107,14 +108,16 @@ _RECORDS = (
         for whole in ("train", "bias2", "variance")
         for part in LABEL_PARTS
     ),
-    Quantity("smallest_eigenvalue", group="weakest_direction", peaks=False),
+    Quantity("smallest_eigenvalue", group="weakest_direction", needs=(Need.FULL_TRAINING,), peaks=False),
     Quantity("spread_ratio", "spread of training rows / test rows", group="weakest_direction", peaks=False),
     Quantity("row_test", **_ROW),
     Quantity("row_variance", **_ROW),
     Quantity("row_bias2_plus_noise", **_ROW),
+    Quantity("separable", "share of training sets that are separable", peaks=False),
     # Networks
     Quantity("interpolated", peaks=False),
     Quantity("gap", peaks=False),
+    Quantity("minimum_width", "width of the minimum", peaks=False),
     Quantity("train_network", "network", is_loss=True, peaks=False),
     Quantity("train_linearized", "its linearisation", is_loss=True, peaks=False),
 )

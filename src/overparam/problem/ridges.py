@@ -21,3 +21,11 @@ def as_labels(ridges: Array) -> Array:
 def with_infinity(ridges: Array) -> Array:
     """Ridges that a search found, as users see them."""
     return np.where(ridges == ENDLESS, np.inf, ridges)
+
+
+def no_minimum(cause: str) -> str:
+    """The message for the logistic loss at ridge 0, where the weights would grow for ever."""
+    return (
+        f"{cause}, so the logistic loss has no minimum at ridge=0. Any positive ridge has one: try ridge=0.001 for a "
+        "fit that is all but unpenalised, ridge=1 for scikit-learn's default, or ridge='best'."
+    )

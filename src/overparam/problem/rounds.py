@@ -31,6 +31,7 @@ class Sample:
     rows: Array | None = None  # their places in a table
     weights: Array | None = None  # if they do not count equally
     groups: Array | None = None  # a number for each, if some of them belong together
+    has_swapped_labels: bool = False  # so that they may not be those that the table has at `rows`
 
 
 @dataclass(frozen=True)
@@ -77,12 +78,14 @@ class Predictions:
         values: Quantities that the student works out itself, for each setting. On a teacher, one that is linear in
             the labels' power has a last axis of two: for unit signal, and for unit noise.
         outcomes: By training set, if the student is trained by code of its own.
+        least_probability: If the fits are probabilities, the smallest that their arithmetic can tell from 0.
     """
 
     draw: Draw | None
     fits: Sequence[Sequence[Fits]]
     values: dict[str, Array] = field(default_factory=dict)
     outcomes: Sequence[Outcome] = ()
+    least_probability: float | None = None
 
 
 @dataclass

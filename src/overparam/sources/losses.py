@@ -10,9 +10,13 @@ import numpy as np
 from scipy.special import logsumexp
 
 from overparam.numerics import Array
+from overparam.numerics.regression import Fits
+from overparam.problem.rounds import Predictions
 
 LEAST_PROBABILITY = float(np.finfo(float).eps)
 """Where the log loss cuts off a probability held in float64, as scikit-learn's does."""
+LEAST_FROM_LOGITS = float(np.finfo(float).tiny)
+"""The same for one that is made from a logit with no subtraction, which is exact down to a logit of −708."""
 
 
 def split_squared_error(errors: Array) -> tuple[Array, Array]:
@@ -29,12 +33,17 @@ def split_squared_error(errors: Array) -> tuple[Array, Array]:
 
 
 class Loss(ABC):
+    least_probability = 0.0
+
     @abstractmethod
     def of(self, predictions: Array, labels: Array) -> Array:
         """The loss at each row, with the axis of columns gone."""
 
     def of_residuals(self, residuals: Array, labels: Array) -> Array:
         return self.of(labels - residuals, labels)
+
+    def on_training_rows(self, fits: Fits, labels: Array) -> Array:
+        return self.of_residuals(fits.residuals, labels) if fits.fitted is None else self.of(fits.fitted, labels)
 
     @abstractmethod
     def split(self, predictions: Array, labels: Array, mean_loss: Array) -> tuple[Array, Array]:
@@ -57,7 +66,7 @@ class SquaredLoss(Loss):
 
 @dataclass(frozen=True)
 class LogLoss(Loss):
-    """−log p(true class), in nats, for one-hot labels.
+    """−log p(true class), in nats, for labels that are one-hot or each class's chance.
 
     The central prediction is the mean logit over training sets, and the variance is the mean Kullback-Leibler
     divergence from it (Heskes, 1998; Pfau, 2013). The loss L_K of the mean of K fits holds about variance/K too much,
@@ -67,7 +76,7 @@ class LogLoss(Loss):
     least_probability: float = LEAST_PROBABILITY
 
     def of(self, predictions: Array, labels: Array) -> Array:
-        return -np.log(np.maximum(self._of_truth(predictions, labels), self.least_probability))
+        return -self._of_truth(np.log(np.maximum(predictions, self.least_probability)), labels)
 
     def split(self, predictions: Array, labels: Array, mean_loss: Array) -> tuple[Array, Array]:
         logits, count = np.log(np.maximum(predictions, self.least_probability)), len(predictions)
@@ -86,3 +95,7 @@ class LogLoss(Loss):
 
     def _of_truth(self, by_class: Array, labels: Array) -> Array:
         return np.einsum("...cr,cr->...r", by_class, labels)
+
+
+def loss_of(name: str, predictions: Predictions) -> Loss:
+    return SquaredLoss() if name == "squared" else LogLoss(predictions.least_probability or LEAST_PROBABILITY)

@@ -100,6 +100,7 @@ class Sampler(ABC):
         joint: Whether the columns are outputs of one problem, which share a ridge, and not separate problems.
         sphere: Whether a student's random weights go on a sphere, as the inputs do.
         is_isotropic: Whether the labels are linear in inputs that are Gaussian with equal variances.
+        is_quadratic: Whether the errors are quadratic in the fits, with signal and noise in separate columns.
         input_power: The mean ‖x‖².
         steady_rounds: If one round scatters little beside the error that no round shrinks, how many are enough.
         is_finite: Whether the rows are those of one table, so that results have a sampling error.
@@ -114,7 +115,7 @@ class Sampler(ABC):
     folds = 1
     joint = False
     sphere = False
-    is_isotropic = False
+    is_isotropic = is_quadratic = False
     input_power = 1.0
     steady_rounds: int | None = None
     is_finite = False
@@ -221,6 +222,16 @@ class Source(ABC):
     def own_table(self) -> "tuple[Inputs, Targets] | None":
         """The inputs and targets as a user gave them, for a model that takes them so."""
         return None
+
+    @property
+    def image_shape(self) -> tuple[int, ...] | None:
+        """That of one row, if it is not flat."""
+        return None
+
+    @property
+    @abstractmethod
+    def label_sizes(self) -> tuple[float, float]:
+        """The size of the labels' mean, and their standard deviation."""
 
     @property
     def trainable_rows(self) -> Array:

@@ -1,15 +1,18 @@
 """From a call's arguments to its student and its grid, and the record of what made a result."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from overparam.errors import InputError
-from overparam.problem.grid import Grid
+from overparam.problem.grid import Grid, parse_axis
 from overparam.sources.source import Source
 from overparam.students.ridge import BuiltIn
 from overparam.students.student import Student
+
+_WHO_STOPS = "Built-in students with the squared loss have `training_time`, and a `Network` has `steps`."
 
 
 def as_student(student: Any, params: Any = None) -> Student:
@@ -38,15 +41,30 @@ def built_in_student(student: Any, source: Any, verb: str) -> BuiltIn:
         raise InputError(
             f"Here `{verb}` takes Linear, RandomFeatures, NeuralTangent or Kernel. For any other, use `measure`."
         )
+    if verb != "theory" and (student.loss == "log" or source.describe().get("labels") == "sign"):
+        raise InputError(f"`{verb}` is for the squared loss, on labels that are no signs. Use `measure` or `theory`.")
     return student
 
 
 def parse_grid(
-    student: Student, source: Source, samples: Any, features: Any, width: Any, ridge: Any, whole: bool
+    student: Student,
+    source: Source,
+    samples: Any,
+    features: Any,
+    width: Any,
+    ridge: Any,
+    whole: bool,
+    training: Mapping[str, Any] | None = None,
 ) -> Grid:
-    """The grid of a call. `whole` refuses fractional sizes."""
+    """The grid of a call. `whole` refuses fractional sizes. `training` holds any of its `TRAINING` axes."""
     axes = source.size_axes(samples, features, whole, student.takes_matrix)
-    grid = Grid.of(axes | student.axes(axes["features"], width, ridge, whole) | dict(source.label_axes))
+    axes |= student.axes(axes["features"], width, ridge, whole)
+    for name, given in (training or {}).items():
+        if name not in ("label_noise", student.stops_by):
+            other = f"It has `{student.stops_by}`." if student.stops_by else _WHO_STOPS
+            raise InputError(f"{student!r} has no `{name}`. {other}")
+        axes[name] = parse_axis(name, given, whole=True)
+    grid = Grid.of(axes | dict(source.label_axes))
     student.check_sizes(source, grid)
     if "width" not in grid.axes:
         return grid

@@ -11,6 +11,7 @@ import numpy as np
 from overparam.errors import InputError, whole_number
 from overparam.numerics import Array
 from overparam.problem.quantities import FROM_TWO_FITS
+from overparam.problem.ridges import BEST
 from overparam.problem.rounds import Sample
 from overparam.sources.source import Demands, Question, Sampler, Source
 from overparam.students.ensemble_fitter import EnsembleFitter
@@ -23,6 +24,7 @@ if TYPE_CHECKING:  # a worker process need not load xarray
 
 _AS_ITS_MEMBER = (
     "takes",
+    "stops_by",
     "loss",
     "notes",
     "intercept",
@@ -95,6 +97,10 @@ class Ensemble(Student):
 
     def check_sizes(self, source: Source, grid: "Grid") -> None:
         self._member.check_sizes(source, grid)
+        if not self._is_alone and self.loss == "log" and np.any(grid.flat("ridge", 0.0) == BEST):
+            raise InputError(
+                "An ensemble's best ridge needs exact leave-one-out errors, which the logistic loss lacks."
+            )
 
     def tried(self, source: Source, samples: int) -> Self:
         return self._of(self._member.tried(source, int(self.averaging.rows(samples))))

@@ -11,7 +11,7 @@ from overparam.numerics.arrays import namespace, on_host
 from overparam.numerics.memory import BATCH
 from overparam.numerics.regression import CANDIDATE_RIDGES, Fits, typical_ridge
 from overparam.problem.ridges import BEST
-from overparam.problem.rounds import Draw, Outcome, Predictions, Sample
+from overparam.problem.rounds import Draw, Predictions, Sample
 from overparam.sources.losses import LEAST_PROBABILITY
 from overparam.students.student import Answer, Assignment, Fitter
 
@@ -66,12 +66,8 @@ class EnsembleFitter(Fitter):
         if fits[0][0].left_out is not None:
             fits = [[self._at_best_ridge(*pair) for pair in zip(by_set, draw.train, strict=True)] for by_set in fits]
             values = values | {"best_ridge": typical_ridge(fits[0])}
-        outcomes = []
-        if self.student.is_classifier:
-            least = total.first.predictions.outcomes[0].least_probability or LEAST_PROBABILITY
-            for fit, sample in zip(fits[0], draw.train, strict=True):
-                outcomes.append(Outcome(sample.labels - fit.residuals[0], fit.predictions[0], least_probability=least))
-        return Predictions(draw, fits, values, outcomes)
+        least = total.first.predictions.least_probability or LEAST_PROBABILITY
+        return Predictions(draw, fits, values, least_probability=least if self.student.is_classifier else None)
 
     def _at_best_ridge(self, fits: Fits, sample: Sample) -> Fits:
         """The mean of the members' leave-one-out residuals is the ensemble's own."""
@@ -142,16 +138,20 @@ class _Share:
 def _part(sample: Sample, places: Array | None) -> Sample:
     if places is None:
         return sample
-    by_row = (None if part is None else part[places] for part in (sample.rows, sample.weights, sample.groups))
-    return Sample(sample.inputs[places], sample.labels[:, places], *by_row)
+    by_row = {
+        name: part[places] for name in ("rows", "weights", "groups") if (part := getattr(sample, name)) is not None
+    }
+    return replace(sample, inputs=sample.inputs[places], labels=sample.labels[:, places], **by_row)
 
 
 class _Sum:
     """The running mean of the members' answers for some points."""
 
     def __init__(self, first: Answer) -> None:
-        # Only its places and its kind of outcome are wanted, so the rest need not stay in memory.
-        self.first = first._replace(predictions=Predictions(None, [], outcomes=first.predictions.outcomes[:1]))
+        # Only its places and its least probability are wanted, so the rest need not stay in memory.
+        self.first = first._replace(
+            predictions=Predictions(None, [], least_probability=first.predictions.least_probability)
+        )
         self.fits: list[list[dict[str, Any]]] = [[{} for _ in by_set] for by_set in first.predictions.fits]
         self.values: dict[str, Array] = {}
 

@@ -77,7 +77,9 @@ class Handover:
         if train.groups is not None and splits_by_group(model):
             options["groups"] = train.groups
         classes = None
-        if self.labels is Labels.BY_COLUMN or self.targets is None or train.rows is None:
+        if self.targets is None and self.is_classifier:  # a teacher's signs
+            problems = [train.labels.argmax(axis=0)]
+        elif self.labels is Labels.BY_COLUMN or self.targets is None or train.rows is None:
             problems = [column.copy() for column in train.labels]
         elif self.labels is Labels.ONE_HOT:
             problems = [train.labels.T.copy()]
@@ -85,7 +87,8 @@ class Handover:
             present, numbers = np.unique(train.labels.argmax(axis=0), return_inverse=True)
             problems, classes = [numbers], self.targets.classes[present]  # type: ignore[index]
         else:
-            problems = [self.targets.take(train.rows)]
+            swapped = self.targets.rows_of_classes(train.labels.argmax(axis=0)) if train.has_swapped_labels else None
+            problems = [self.targets.take(train.rows if swapped is None else swapped)]
         models = [model, *(fresh_copy(model) for _ in problems[1:])]
         for one, labels in zip(models, problems, strict=True):
             one.fit(convert(self._rows(train)), labels, **options)
@@ -109,9 +112,8 @@ class Handover:
         return Outcome((given[0] @ spread).T, (given[1] @ spread).T, {}, decisions, least, on_test)
 
     def _codes(self, labels: Array) -> Array:
-        """The place of each label among the table's classes."""
-        assert self.targets is not None
-        known = pd.Index(self.targets.classes, dtype=object)
+        """The place of each label among the table's classes, or a teacher's."""
+        known = pd.Index([0, 1] if self.targets is None else self.targets.classes, dtype=object)
         codes = known.get_indexer(pd.Index(labels, dtype=object))
         if np.any(codes < 0):
             raise ValueError(f"it predicted {labels[codes < 0][0]!r}, which is none of the classes")

@@ -57,6 +57,7 @@ class Kernel(BuiltIn):
         return {"ridge": parse_axis("ridge", ridge)}
 
     def check_sizes(self, source: Source, grid: "Grid") -> None:
+        super().check_sizes(source, grid)
         if self.function.is_users_own:
             point = {name: grid[name].min().item() for name in grid.axes} | {"samples": min(8, source.most_samples(1))}
             point["features"] = max(round(point["features"]), 1)

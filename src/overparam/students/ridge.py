@@ -12,10 +12,12 @@ from overparam.numerics import Array
 from overparam.numerics.arrays import onto_sphere
 from overparam.problem.activations import Activation
 from overparam.problem.quantities import FROM_TWO_FITS
-from overparam.problem.ridges import BEST
+from overparam.problem.ridges import BEST, no_minimum
 from overparam.problem.streams import Stream
 from overparam.sources.source import Demands, Sampler, Source
 from overparam.students.feature_maps import FeatureMap, HiddenLayer, InputColumns, NoisyLinearLayer, TangentLayers
+from overparam.students.flow_fitter import FlowFitter
+from overparam.students.logistic_fitter import LogisticFitter
 from overparam.students.ridge_fitter import RidgeFitter
 from overparam.students.student import Layers, Student
 from overparam.students.wishart import LARGEST_SIDE, WishartFitter
@@ -39,6 +41,12 @@ class RidgeStudent(Student):
     """Ridge regression on features of the inputs."""
 
     is_nonlinear = False
+    stops_by: str | None = "training_time"
+
+    def _take_loss(self, loss: str) -> None:
+        super()._take_loss(loss)
+        if loss == "log":  # none of these has a closed form for it
+            self.groups, self.stops_by, self.runs_on_device = (), None, False
 
     @abstractmethod
     def draw(self, stream: Stream, features: int, width: int, sphere: bool) -> FeatureMap:
@@ -47,7 +55,28 @@ class RidgeStudent(Student):
     def demands(self, source: Source, grid: "Grid") -> Demands:
         self.require_spare_rows(source, grid)
         seen = grid.flat("width" if self.width_counts_columns else "features")
+        if self.loss == "log":
+            self._require_a_minimum(source, grid)
+            return Demands(np.zeros(grid.size, bool), 1, seen, class_rows=1)
         return Demands(grid.flat("ridge") != BEST, _PROBLEMS, seen)
+
+    def _require_a_minimum(self, source: Source, grid: "Grid") -> None:
+        """Any labels can be separated by as many features as rows. With fewer, only a fit can tell."""
+        if np.any(grid["ridge"] == 0):
+            rank = self.interpolation_capacity(source, grid.axes["features"].variable, grid.axes["width"].variable)
+            if ((grid.axes["ridge"].variable == 0) & (rank >= grid.axes["samples"].variable)).any():
+                raise InputError(no_minimum("A student with as many features as samples can separate them"))
+
+    def capacity(self, source: Source, features: "xr.Variable", width: "xr.Variable") -> Any:
+        """How many rows can be separated depends on their labels, so the verbs fill that in."""
+        return width * np.nan if self.loss == "log" else self.interpolation_capacity(source, features, width)
+
+    def interpolation_capacity(self, source: Source, features: "xr.Variable", width: "xr.Variable") -> Any:
+        return super().capacity(source, features, width)
+
+    def check_sizes(self, source: Source, grid: "Grid") -> None:
+        if "training_time" in grid.axes and np.any(grid["ridge"] == BEST):
+            raise InputError("ridge='best' is for a fit that is trained to the end. With training_time, give numbers.")
 
     def require_spare_rows(self, source: Source, grid: "Grid") -> None:
         """An intercept uses up one row, and leaving one out uses up another."""
@@ -60,7 +89,7 @@ class RidgeStudent(Student):
     def fitter(
         self, source: Source, sampler: Sampler, grid: "Grid", points: Array, is_paired: bool, device: str | None
     ) -> RidgeFitter:
-        return RidgeFitter(
+        fitter = RidgeFitter(
             self,
             sampler,
             ridges=grid.flat("ridge")[points],
@@ -70,6 +99,11 @@ class RidgeStudent(Student):
             reports_ridge=bool(np.any(grid["ridge"] == BEST)),
             may_repeat=not is_paired and not sampler.is_finite,
         )
+        if self.loss == "log":
+            return LogisticFitter(**vars(fitter))
+        if "training_time" in grid.axes:
+            return FlowFitter(**vars(fitter), times=grid.flat("training_time")[points])
+        return fitter
 
     def gram_side(self, features: int, width: Array, samples: float) -> Array:
         """The side of the matrix that a fit factorises."""
@@ -80,7 +114,8 @@ class RidgeStudent(Student):
         return 5 if width == np.inf else 1
 
     def describe(self) -> dict[str, Any]:
-        return {} if self.intercept is None else {"intercept": bool(self.intercept)}
+        intercept = {} if self.intercept is None else {"intercept": bool(self.intercept)}
+        return intercept | ({"loss": self.loss} if self.loss == "log" else {})
 
 
 class BuiltIn(RidgeStudent):
@@ -90,15 +125,19 @@ class BuiltIn(RidgeStudent):
 
 
 class Linear(BuiltIn):
-    """Linear regression on the first `width` input columns, or on all of them by default."""
+    """Linear regression on the first `width` input columns, or on all of them by default.
+
+    `loss="log"` makes it logistic regression: Σ −log p(y) + ½·ridge·‖w‖², so that scikit-learn's C is 1/ridge.
+    """
 
     layers_for_theory = Layers()
     width_counts_columns = True
 
-    def __init__(self, intercept: bool | None = None) -> None:
+    def __init__(self, intercept: bool | None = None, *, loss: str = "squared") -> None:
         super().__init__(intercept)
+        self._take_loss(loss)
 
-    def capacity(self, source: Source, features: "xr.Variable", width: "xr.Variable") -> Any:
+    def interpolation_capacity(self, source: Source, features: "xr.Variable", width: "xr.Variable") -> Any:
         intercept = self.has_intercept(source)
         return _capped(source.input_rank(features, width, intercept) + intercept, source.distinct_rows)
 
@@ -106,7 +145,9 @@ class Linear(BuiltIn):
         self, source: Source, sampler: Sampler, grid: "Grid", points: Array, is_paired: bool, device: str | None
     ) -> RidgeFitter:
         plain = super().fitter(source, sampler, grid, points, is_paired, device)
-        needs_rows = plain.intercept or sampler.question.include or BEST in plain.ridges
+        needs_rows = (
+            type(plain) is not RidgeFitter or plain.intercept or sampler.question.include or BEST in plain.ridges
+        )
         is_small = min(sampler.samples, plain.widths.max()) <= LARGEST_SIDE
         if sampler.is_isotropic and is_small and not (needs_rows or is_paired or device):
             return WishartFitter(**vars(replace(plain, may_repeat=False)))
@@ -131,11 +172,11 @@ class TwoLayer(BuiltIn):
         parameters = self.parameters(features, width)
         return parameters if self.activation.mu_star else np.minimum(features, parameters)
 
-    def capacity(self, source: Source, features: "xr.Variable", width: "xr.Variable") -> Any:
+    def interpolation_capacity(self, source: Source, features: "xr.Variable", width: "xr.Variable") -> Any:
         """Polynomial features of degree k in d inputs span at most the C(d + k − 1, k) monomials of that degree."""
         intercept, degrees = self.has_intercept(source), self.activation.degrees
         if self.activation.mu_star and not self.is_nonlinear:  # fresh noise stands in for part of φ
-            return super().capacity(source, features, width)
+            return super().interpolation_capacity(source, features, width)
         rank = self.rank(features, width)
         if degrees == (1,):
             rank = np.minimum(rank, source.input_rank(features, features, intercept))
@@ -169,13 +210,19 @@ class RandomFeatures(TwoLayer):
     """A two-layer network whose first layer is random and fixed: z = φ(Gᵀx)/(⟨φ′⟩·√width).
 
     `width=math.inf` is its kernel limit. `gaussian_equivalent` swaps φ for its mean and its linear part, plus fresh
-    noise as strong as the rest of it.
+    noise as strong as the rest of it. `loss="log"` makes it a classifier, as for `Linear`.
     """
 
     def __init__(
-        self, activation: Any = "relu", gaussian_equivalent: bool = False, *, intercept: bool | None = None
+        self,
+        activation: Any = "relu",
+        gaussian_equivalent: bool = False,
+        *,
+        intercept: bool | None = None,
+        loss: str = "squared",
     ) -> None:
         super().__init__(activation, intercept)
+        self._take_loss(loss)
         self.gaussian_equivalent = bool(gaussian_equivalent)
         self.is_nonlinear &= not gaussian_equivalent
         self.layers_for_theory = Layers(self.activation, is_gaussian_equivalent=self.gaussian_equivalent)

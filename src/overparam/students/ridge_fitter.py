@@ -12,6 +12,7 @@ from overparam.numerics.regression import typical_ridge
 from overparam.problem.quantities import GROUPS
 from overparam.problem.ridges import BEST
 from overparam.problem.rounds import Predictions
+from overparam.students.feature_maps import FeatureMap
 from overparam.students.responses import averages, susceptibilities, weakest_direction
 from overparam.students.ridge_paths import fit_round
 from overparam.students.student import NO_VARIANCE, Answer, Assignment, Fitter
@@ -55,15 +56,20 @@ class RidgeFitter(Fitter):
                 places = places[(ridges[places] >= batch[0]) & (ridges[places] <= batch[-1])]
                 yield Answer(number, places, np.searchsorted(batch, ridges[places]), predictions)
 
+    def feature_maps(self, assignment: Assignment) -> list[FeatureMap]:
+        """One for each draw of the random weights, as wide as the assignment's points need."""
+        widths = self.widths[assignment.points]
+        widest, sampler = int(widths[widths < np.inf].max(initial=0)), self.sampler
+        streams = (assignment.own_stream / "weights" / j for j in range(self.weight_draws))
+        return [self.student.draw(own, sampler.features, widest, sampler.sphere) for own in streams]
+
     def _predictions(
         self, assignment: Assignment, ridges_at: dict[float, Array]
     ) -> Iterator[tuple[float, Array, Predictions]]:
         """For each width, and each rising batch of its ridges."""
         sampler, include = self.sampler, self.sampler.question.include
         draw = self.draw(assignment)
-        widest = int(max((width for width in ridges_at if width < np.inf), default=0))
-        streams = (assignment.own_stream / "weights" / j for j in range(self.weight_draws))
-        maps = [self.student.draw(own, sampler.features, widest, sampler.sphere) for own in streams]
+        maps = self.feature_maps(assignment)
         paths = [
             fit_round(features, draw, ridges_at, self.intercept, sampler.joint, self.is_member) for features in maps
         ]
@@ -88,10 +94,14 @@ class RidgeFitter(Fitter):
         given = {"best_ridge": (self.ridges != BEST, self.ridges)} if self.reports_ridge else {}
         return super().exact_values(means) | given
 
+    @property
+    def acting_ridges(self) -> Array:
+        return np.where(self.ridges == BEST, np.inf, self.ridges)
+
     def distance_from_threshold(self) -> Array:
         """|capacity − samples|, widened by a ridge, which acts as about samples·√ridge more rows would."""
         samples = self.sampler.samples
-        ridges = np.where(self.ridges == BEST, np.inf, self.ridges / self.sampler.input_power)
+        ridges = self.acting_ridges / self.sampler.input_power
         return np.floor(np.abs(self.capacities - samples) + samples * np.sqrt(ridges))
 
     def repeats(self) -> Array:

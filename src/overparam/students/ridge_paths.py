@@ -1,6 +1,6 @@
 """Fitting a round: every training set at every width and ridge, sharing what work can be shared."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -22,16 +22,11 @@ def fit_round(
 
     An ensemble's member gives every row's residual, and in place of its own best ridge, its fits at many.
     """
-    explicit = [width for width in ridges_at if not features.needs_kernel(width, len(draw.train[0].inputs))]
-    test = features.columns(draw.test.inputs, role=0).leading(int(features.count(max(explicit, default=0))))
-    solves = float(np.mean([len(ridges) for ridges in ridges_at.values()]))
-    paths = [
-        _regressions(features, sample, role, draw.test, test, list(ridges_at), intercept, solves, joint or is_member)
-        for role, sample in enumerate(draw.train, start=1)
-    ]
-    per_ridge = len(draw.train) * len(draw.test.labels) * (len(draw.train[0].inputs) + len(draw.test.inputs))
-    step = max(1, BATCH // (4 * per_ridge))
-    for (width, ridges), regressions in zip(ridges_at.items(), zip(*paths, strict=True), strict=True):
+    solves, step = float(np.mean([len(ridges) for ridges in ridges_at.values()])), settings_at_once(draw)
+    for width, regressions in regressions_by_width(
+        features, draw, list(ridges_at), intercept, solves, joint or is_member
+    ):
+        ridges = ridges_at[width]
         if ridges[0] == BEST:
             fits = [one.fit_candidates() if is_member else one.fit_best(joint) for one in regressions]
             yield width, ridges[:1], fits, regressions
@@ -41,6 +36,26 @@ def fit_round(
         for start in range(0, len(ridges), step):
             batch = ridges[start : start + step]
             yield width, batch, [regression.fit(batch) for regression in regressions], regressions
+
+
+def settings_at_once(draw: Draw) -> int:
+    """How many settings' fits to a draw can be held together."""
+    each = len(draw.train) * len(draw.test.labels) * (len(draw.train[0].inputs) + len(draw.test.inputs))
+    return max(1, BATCH // (4 * each))
+
+
+def regressions_by_width(
+    features: FeatureMap, draw: Draw, widths: Iterable[float], intercept: bool, solves: float = 1, by_row: bool = True
+) -> Iterator[tuple[float, Sequence[Regression]]]:
+    """For each of the rising `widths`, each training set's system. It is valid until the next width is asked for."""
+    widths = list(widths)
+    explicit = [width for width in widths if not features.needs_kernel(width, len(draw.train[0].inputs))]
+    test = features.columns(draw.test.inputs, role=0).leading(int(features.count(max(explicit, default=0))))
+    paths = [
+        _regressions(features, sample, role, draw.test, test, widths, intercept, solves, by_row)
+        for role, sample in enumerate(draw.train, start=1)
+    ]
+    return zip(widths, zip(*paths, strict=True), strict=True)
 
 
 def _regressions(

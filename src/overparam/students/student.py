@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from overparam.errors import InputError
+from overparam.errors import InputError, unknown
 from overparam.numerics import Array
 from overparam.problem.activations import Activation
 from overparam.problem.kernels import KernelFunction
 from overparam.problem.quantities import GROUPS, splits_variance
 from overparam.problem.rounds import Draw, Predictions
 from overparam.problem.streams import Stream
-from overparam.sources.source import Demands, Question, Sampler, Source
+from overparam.sources.source import LOSSES, Demands, Question, Sampler, Source
 
 if TYPE_CHECKING:  # a worker process need not load xarray
     import xarray as xr
@@ -71,6 +71,7 @@ class Student(ABC):
 
     Attributes:
         takes: Which of the arguments `width`, `ridge` and `params` it has.
+        stops_by: Which of `training_time` and `steps` it has, if either.
         groups: What `include` may ask of it. A table adds "rows", for any student.
         loss: The loss that it is measured in unless another is asked for.
         layers_for_theory: If the theory covers it, what that needs.
@@ -87,6 +88,7 @@ class Student(ABC):
 
     takes: tuple[str, ...] = ("width", "ridge")
     groups: tuple[str, ...] = tuple(group for group in GROUPS if group != "rows")
+    stops_by: str | None = None
     loss = "squared"
     layers_for_theory: Layers | None = None
     averaging = Averaging()
@@ -103,6 +105,12 @@ class Student(ABC):
         if intercept not in (None, True, False):
             raise InputError(f"intercept={intercept!r}, but it must be True, False or None.")
         self.intercept = intercept
+
+    def _take_loss(self, loss: str) -> None:
+        """The logistic loss makes it a classifier."""
+        if loss not in LOSSES:
+            raise unknown("loss", loss, LOSSES)
+        self.loss, self.is_classifier = loss, loss == "log"
 
     @property
     def member(self) -> "Student":
@@ -130,8 +138,8 @@ class Student(ABC):
         """Refuse what has no meaning for this student."""
         if question.loss == "log" and "predict_proba" not in self.responses:
             raise InputError(
-                f"loss='log' needs probabilities, which {self!r} does not give. Use a classifier with `predict_proba`, "
-                "such as LogisticRegression, or the squared loss."
+                f"loss='log' needs probabilities, which {self!r} does not give. Use a classifier, such as "
+                "Linear(loss='log') or LogisticRegression, or the squared loss."
             )
 
     def check_sizes(self, source: Source, grid: "Grid") -> None:  # noqa: B027  (most have nothing to refuse)
@@ -147,7 +155,7 @@ class Student(ABC):
     @property
     def responses(self) -> tuple[str, ...]:
         """The methods of a scikit-learn classifier, beside `predict`, that its predictions can stand in for."""
-        return ("decision_function",)
+        return ("predict_proba",) if self.loss == "log" else ("decision_function",)
 
     def axes(self, features: "xr.DataArray", width: Any, ridge: Any, whole: bool) -> dict[str, "xr.DataArray"]:
         """Its own axes of the grid, from the user's arguments. `whole` refuses a fractional width."""

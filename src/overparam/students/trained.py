@@ -139,7 +139,13 @@ class TrainedFitter(Fitter):
             for name in outcomes[0].extras
             if name != "weight_norm2"
         }
-        return Predictions(draw, [[fits(start, k) for k in range(sets)] for start in range(starts)], values, outcomes)
+        return Predictions(
+            draw,
+            [[fits(start, k) for k in range(sets)] for start in range(starts)],
+            values,
+            outcomes,
+            outcomes[0].least_probability,
+        )
 
     def work(self) -> Array:
         # At least two fits' worth makes each round a task of its own, so that one that fails takes no other with it.

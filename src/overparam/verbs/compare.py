@@ -1,5 +1,6 @@
 """`compare`: several students on the very same draws."""
 
+import math
 from collections.abc import Mapping
 from concurrent.futures import Executor
 from os import PathLike
@@ -8,6 +9,7 @@ from typing import Any
 import xarray as xr
 
 from overparam.experiments.comparison import comparison
+from overparam.problem.grid import training_axes
 from overparam.sources.source import Source
 from overparam.students.arguments import as_source
 from overparam.verbs.options import parse_against, parse_settings
@@ -21,6 +23,9 @@ def compare(
     features: Any = None,
     width: Any = None,
     ridge: Any = 0,
+    training_time: Any = math.inf,
+    steps: Any = None,
+    label_noise: Any = 0,
     include: Any = (),
     params: Mapping[str, Any] | None = None,
     loss: str | None = None,
@@ -44,6 +49,7 @@ def compare(
             leaves no room for bias and variance, which need 40% at most.
         width, ridge: Each student takes those that it has. `Linear` sees as many columns as the width, or all if there
             are fewer. A dict gives each student that it names one value of its own.
+        training_time, steps: Each student takes the one that it has.
         params: Each estimator takes those that it has.
         against: By default the first student.
 
@@ -58,10 +64,18 @@ def compare(
     >>> int(result.samples), bool(linear.difference < -5 * linear.difference_se)
     (353, True)
     """
+    training = training_axes(training_time=training_time, steps=steps, label_noise=label_noise)
     return comparison(
         students,
         as_source(source),
-        {"samples": samples, "features": features, "width": width, "ridge": ridge, "params": params},
+        {
+            "samples": samples,
+            "features": features,
+            "width": width,
+            "ridge": ridge,
+            "params": params,
+            "training": training,
+        },
         {"include": include, "loss": loss, "scoring": scoring},
         parse_settings(rtol, rounds, max_rounds, seed, workers, device, checkpoint),
         parse_against(against),

@@ -1,5 +1,6 @@
 """`measure`: the errors at finite size, by Monte Carlo."""
 
+import math
 from collections.abc import Mapping
 from concurrent.futures import Executor
 from os import PathLike
@@ -9,6 +10,7 @@ import xarray as xr
 
 from overparam.experiments.planning import Entry, parse_question
 from overparam.experiments.results import Study
+from overparam.problem.grid import training_axes
 from overparam.sources.source import Source
 from overparam.students.arguments import as_source, as_student
 from overparam.verbs.options import parse_against, parse_settings
@@ -22,6 +24,9 @@ def measure(
     features: Any = None,
     width: Any = None,
     ridge: Any = 0,
+    training_time: Any = math.inf,
+    steps: Any = None,
+    label_noise: Any = 0,
     include: Any = (),
     params: Mapping[str, Any] | None = None,
     loss: str | None = None,
@@ -44,9 +49,13 @@ def measure(
         samples, features, width: Each a whole number, or a sequence, which becomes a dimension. On `Data`,
             `features` is not given, and `samples` is by default 512, or 40% of the rows if that is less.
         ridge: λ in ‖y − Zw‖² + λ‖w‖², likewise; "best" is each fit's own choice, by leaving out a row or a group.
+        training_time: For a built-in student, when its gradient flow from zero, dw/dt = Zᵀ(y − Zw) − λw, is stopped.
+        steps: For a `Network`, after how many updates it is measured. A sequence is read off one run.
+        label_noise: The share of the training rows whose class is swapped for another at random. Test rows keep theirs.
         include: More groups of quantities, as for `theory`; or, on `Data`, "rows" for the errors at every row.
         params: An estimator's own parameters to sweep. `{"max_depth": [2, 4]}` gives the dimension `param_max_depth`.
-        loss: That of `train`, `test` and their split: "squared", the default, or "log" for a classifier.
+        loss: That of `train`, `test` and their split: "squared", or "log" for a classifier. By default the student's
+            own.
         scoring: On `Data`, the name of a scikit-learn scorer, several, or a dict of scorers. Each adds a variable.
         against: The points to compare the others with, as a value for some dimensions: `{"samples": 100}`. It adds
             `difference`, which is `test` less theirs, with a standard error that is paired.
@@ -73,10 +82,18 @@ def measure(
     True
     """
     source, student = as_source(source), as_student(student, params)
-    return Study(
-        [Entry(student, samples, features, width, ridge)],
+    training = training_axes(training_time=training_time, steps=steps, label_noise=label_noise)
+    study = Study(
+        [Entry(student, samples, features, width, ridge, training)],
         source,
         parse_question([student], include, loss, scoring),
         parse_settings(rtol, rounds, max_rounds, seed, workers, device, checkpoint),
         against=parse_against(against),
-    ).result()
+    )
+    measurement = study.run()
+    result = study.tabulate(measurement)
+    if student.loss == "log" and student.layers_for_theory:
+        from overparam.verbs.separability import with_separable_capacity
+
+        return with_separable_capacity(result, student, source, measurement.plan.entrants[0].grid)
+    return result

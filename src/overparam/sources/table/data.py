@@ -26,7 +26,7 @@ from overparam.sources.table.copies import copied_rows, merge_groups
 from overparam.sources.table.draws import USUAL_TESTS, TableRows, by_difficulty
 from overparam.sources.table.encoding import SCALES, Encoder, ScaledMatrix
 from overparam.sources.table.examples import load_example
-from overparam.sources.table.inputs import Columns, Inputs, as_inputs
+from overparam.sources.table.inputs import Columns, Images, Inputs, as_inputs
 from overparam.sources.table.rank import LeadingRanks
 from overparam.sources.table.rare_classes import ClassQuota
 from overparam.sources.table.roles import group_numbers, one_for_each_row, time_ranks, weight_values
@@ -329,6 +329,14 @@ class Data(Source):
         return self.inputs, self.targets
 
     @property
+    def image_shape(self) -> tuple[int, ...] | None:
+        return self.inputs.own.shape[1:] if isinstance(self.inputs, Images) else None
+
+    @property
+    def label_sizes(self) -> tuple[float, float]:
+        return float(np.abs(self.labels.mean(axis=0)).max()), float(np.sqrt(self.labels.var(axis=0).mean()))
+
+    @property
     def trainable_rows(self) -> Array:
         return self.splitter.trainable
 
@@ -408,13 +416,14 @@ class Data(Source):
     def samplers(self, grid: Grid, demands: Demands, question: Question) -> Iterator[tuple[Array, Sampler]]:
         table, sizes, scorers = self._rows(demands.takes_matrix), grid.flat("samples"), self._scorers(question)
         features, has_classes = grid["features"].item(), self.classes is not None
-        for where in distinct_combinations(sizes):
+        swapped = grid.flat("label_noise", 0.0)
+        for where in distinct_combinations(sizes, swapped):
             samples = int(sizes[where[0]])
             quota = None if demands.draws_format == 1 else self._quota(demands.class_rows, samples, question)
             layout = self.splitter.layout(
                 samples, question.tests_every_row or "rows" in question.include, quota, demands.draws_format == 1
             )
-            yield where, TableSampler(table, layout, features, question, has_classes, scorers)
+            yield where, TableSampler(table, layout, features, question, has_classes, scorers, float(swapped[where[0]]))
 
     def _rows(self, with_matrix: bool) -> TableRows:
         inputs = self.matrix if with_matrix else np.empty((self.rows, 0))

@@ -10,6 +10,7 @@ from overparam.numerics import Array
 from overparam.problem.rounds import Draw, Evidence, Predictions
 from overparam.problem.status import Status
 from overparam.problem.streams import Stream
+from overparam.sources.label_noise import with_swapped_labels
 from overparam.sources.source import Question, Sampler, SamplingError, Term
 from overparam.sources.table.draws import USUAL_TESTS, TableRows
 from overparam.sources.table.sampling_error import sampling_error, tails_of
@@ -39,7 +40,9 @@ class TableSampler(Sampler):
         question: Question,
         has_classes: bool,
         scorers: "Scorers | None",
+        label_noise: float = 0.0,
     ) -> None:
+        self._label_noise = label_noise
         self.table, self.layout, self.question = table, layout, question
         self._has_classes, self._scorers = has_classes, scorers
         self.samples, self.sets, self.folds = layout.samples, layout.sets, layout.folds
@@ -55,7 +58,8 @@ class TableSampler(Sampler):
                 self.steady_rounds = 2
 
     def draw(self, stream: Stream, fold: int = 0) -> Draw:
-        return self.table.draw(self.layout, len(self.blocks) if self._tests_all else self.tests, stream, fold)
+        draw = self.table.draw(self.layout, len(self.blocks) if self._tests_all else self.tests, stream, fold)
+        return with_swapped_labels(draw, self._label_noise, stream / "swaps" / fold)
 
     def score(self, predictions: Predictions, settings: Array, points: Array, round_number: int) -> Evidence:
         evidence = table_evidence(predictions, self.question, self._has_classes, self.blocks, self.block_count)

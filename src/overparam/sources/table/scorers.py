@@ -62,7 +62,7 @@ class Scorers:
             models = [[outcome.model for outcome in outcomes]]
         else:
             by_setting = zip(*(fit.predictions for fit in fits), strict=True)
-            responses = ["predict_proba" if outcomes and outcomes[0].least_probability else "decision_function"]
+            responses = ["predict_proba" if predictions.least_probability else "decision_function"]
             models = [[self._from_scores(X, scores, responses) for scores in by_fit] for by_fit in by_setting]
         with _quietly():
             for name in self._scorers:

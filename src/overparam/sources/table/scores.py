@@ -8,7 +8,7 @@ from overparam.numerics import Array
 from overparam.numerics.arrays import on_host
 from overparam.problem.quantities import GROUPS
 from overparam.problem.rounds import TEST_ROWS, TIMES_TESTED, TRAINING_ROWS, Evidence, Predictions, Sample
-from overparam.sources.losses import LEAST_PROBABILITY, LogLoss, Loss, SquaredLoss
+from overparam.sources.losses import LogLoss, loss_of
 from overparam.sources.source import Question
 
 
@@ -47,7 +47,7 @@ def table_evidence(
     """With a first axis of settings. `blocks` is the block of each row of the table."""
     draw, fits, outcomes = predictions.draw, predictions.fits[0], predictions.outcomes
     assert draw is not None and draw.test.rows is not None
-    evidence, loss = Evidence(), _loss(question, predictions)
+    evidence, loss = Evidence(), loss_of(question.loss, predictions)
     tested, trained = RowMeans([draw.test], blocks, block_count), RowMeans(draw.train, blocks, block_count)
     evidence.splits = np.concatenate([trained.usage, tested.usage])[None]
     evidence.usage = {TEST_ROWS: tested.usage[0], TRAINING_ROWS: _mean(trained.usage)}
@@ -62,7 +62,7 @@ def table_evidence(
             evidence.rows[f"row_{name}"][:, draw.test.rows] = mean[0]
 
     labels, truth = np.array([on_host(sample.labels) for sample in draw.train]), on_host(draw.test.labels)
-    add("train", np.array([loss.of_residuals(fit.residuals, y) for fit, y in zip(fits, labels, strict=True)]), trained)
+    add("train", np.array([loss.on_training_rows(fit, y) for fit, y in zip(fits, labels, strict=True)]), trained)
     predicted = np.array([fit.predictions for fit in fits])
     losses = loss.of(predicted, truth)
     add("test", losses)
@@ -93,10 +93,3 @@ def table_evidence(
 def _mean(values: Array) -> Array:
     """Over the first axis. NumPy's own takes several times as long on arrays this small."""
     return values[0] if len(values) == 1 else values.sum(axis=0) / len(values)
-
-
-def _loss(question: Question, predictions: Predictions) -> Loss:
-    if question.loss == "squared":
-        return SquaredLoss()
-    least = predictions.outcomes[0].least_probability if predictions.outcomes else None
-    return LogLoss(least or LEAST_PROBABILITY)

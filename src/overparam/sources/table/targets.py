@@ -65,6 +65,10 @@ class Targets:
         """Each row's class, as its place in `classes`."""
         return self.labels.argmax(axis=1)
 
+    def rows_of_classes(self, codes: Array) -> Array:
+        """For each code, a row that has that class."""
+        return self.labels.argmax(axis=0)[codes]
+
     def take(self, rows: Array) -> Any:
         """A copy of the user's own labels for these rows."""
         return self.own.take(rows, axis=0)

@@ -56,19 +56,23 @@ class Mixture:
 
 
 class TeacherDraws:
-    """Two training sets and a test set, each with many columns of labels that are separate problems.
+    """Training sets and a test set, each with many columns of labels that are separate problems.
 
     Without a `mixture`, unit signal and unit noise are separate columns. That serves a fit that is linear in its
     labels at every signal and noise, and keeps the noise out of the bias. `seen` adds columns for the linear signal in
     that many inputs.
     """
 
-    sets = 2
-
     def __init__(
-        self, teacher: "Teacher", samples: int, features: int, mixture: Mixture | None = None, seen: int | None = None
+        self,
+        teacher: "Teacher",
+        samples: int,
+        features: int,
+        mixture: Mixture | None = None,
+        seen: int | None = None,
+        sets: int = 2,
     ) -> None:
-        self.samples, self.features, self.mixture = samples, features, mixture
+        self.samples, self.features, self.mixture, self.sets = samples, features, mixture, sets
         self.tests = min(_TESTS, max(16, BATCH // features))
         self.sphere = teacher.on_sphere
         self._function = teacher.function

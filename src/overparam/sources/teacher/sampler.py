@@ -30,6 +30,7 @@ class TeacherSampler(Sampler):
         self.samples, self.features, self.sphere = draws.samples, draws.features, draws.sphere
         self.sets, self.tests, self.columns = draws.sets, draws.tests, draws.columns
         self.is_isotropic = teacher.is_uniform and not (self.sphere or teacher.is_shifted or teacher.function.mu_star)
+        self.is_quadratic = draws.mixture is None
         shares = np.prod(teacher.columns(self.features), axis=0)  # of each column in the signal
         self._dimension = 1 / np.sum(shares**2)
         self._skewness = label_skewness(teacher.function, self._dimension) if teacher.function.mu_star else 0.0

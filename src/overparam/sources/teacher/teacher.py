@@ -1,5 +1,6 @@
 """The teacher: a known rule that labels random inputs."""
 
+import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
@@ -15,6 +16,7 @@ from overparam.problem.quantities import Need, splits_variance
 from overparam.problem.rounds import Draw
 from overparam.problem.streams import Stream
 from overparam.sources.source import Demands, Question, Sampler, Source
+from overparam.sources.teacher.classes import SETS_FOR_LOG_LOSS, SignSampler
 from overparam.sources.teacher.draws import Mixture, TeacherDraws
 from overparam.sources.teacher.sampler import TeacherSampler
 
@@ -34,6 +36,8 @@ class Teacher(Source):
         inputs: "gaussian", or "sphere" to put the inputs, and a student's random weights, on spheres.
         test_variances: The relative variance of each column of the test inputs, if it is not that in training. Their
             mean ‖x‖² is 1 too, and the rule that labels them is the same.
+        labels: "numbers", or "sign" for two classes: the sign of y. A classifier gets them as 0 and 1, and any other
+            student as −1 and 1.
 
     >>> Teacher("tanh", noise=0.5)
     Teacher(function='tanh', signal=1.0, noise=0.5)
@@ -52,7 +56,13 @@ class Teacher(Source):
         inputs: str = "gaussian",
         *,
         test_variances: Any = None,
+        labels: str = "numbers",
     ) -> None:
+        if labels not in ("numbers", "sign"):
+            raise unknown("labels", labels, ("numbers", "sign"))
+        self.labels = labels
+        if labels == "sign":
+            self.lacks = frozenset({Need.TABLE, Need.TEACHER})
         if inputs not in ("gaussian", "sphere"):
             raise unknown("inputs", inputs, ("gaussian", "sphere"))
         self.function = Activation(function, argument="function")
@@ -117,15 +127,34 @@ class Teacher(Source):
         return rank
 
     def with_classes(self, wanted_by: str) -> Self:
-        raise InputError(f"{wanted_by} needs class labels, but a Teacher's labels are numbers.")
+        if self.labels != "sign":
+            raise InputError(f"{wanted_by} needs class labels, but these are numbers. Give Teacher(labels='sign').")
+        one_hot = copy.copy(self)
+        one_hot.outputs = 2
+        return one_hot
+
+    @property
+    def label_sizes(self) -> tuple[float, float]:
+        power = self.axes["signal"].max() * (1 + self.function.nonlinear_power) + self.axes["noise"].max()
+        return 0.0, 1.0 if self.labels == "sign" else float(power) ** 0.5
 
     def check(self, question: Question, responses: Sequence[str], student: str, samples: int) -> None:
         if question.scorers:
             raise InputError("scoring has no meaning on a Teacher, whose test rows carry no noise. Leave it out.")
+        if question.include and self.labels == "sign":
+            raise InputError(f"include={question.include[0]!r} has no meaning on a teacher's signs. Leave it out.")
 
     def samplers(self, grid: Grid, demands: Demands, question: Question) -> Iterator[tuple[Array, Sampler]]:
         samples, features, signal, noise = (grid.flat(name) for name in ("samples", "features", "signal", "noise"))
         require_room(8.0 * features.max(), f"A teacher with features={features.max():,}", "`theory` takes any size.")
+        if self.labels == "sign":
+            swapped, sets = grid.flat("label_noise", 0.0), SETS_FOR_LOG_LOSS if question.loss == "log" else 2
+            for where in distinct_combinations(samples, features, signal, noise, swapped):
+                first = where[0]
+                whole = Mixture(signal[first], noise[first])
+                draws = TeacherDraws(self, int(samples[first]), int(features[first]), whole, sets=sets)
+                yield where, SignSampler(draws, question, self.outputs == 2, float(swapped[first]))
+            return
         # A fit that is not linear in its labels needs draws of its own for each signal and noise.
         mixed = ~demands.is_linear
         seen = demands.columns_seen if "label_parts" in question.include else np.zeros(grid.size)
@@ -151,6 +180,7 @@ class Teacher(Source):
         for name in ("input_variances", "coefficient_variances", "test_variances"):
             if (profile := getattr(self, name)) is not None:
                 described[name] = getattr(profile, "__name__", "function") if callable(profile) else profile.tolist()
+        described |= {"labels": self.labels} if self.labels == "sign" else {}
         return described if self.inputs == "gaussian" else {**described, "inputs": self.inputs}
 
     def identity(self, features: Array) -> list[Any]:
