@@ -8,14 +8,15 @@ kept, from one step and one ridge to the next, for as long as it serves.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas, get_blas_funcs, get_lapack_funcs
 from scipy.special import expit, log_softmax, softmax
 
 from overparam.errors import ConvergenceError
 from overparam.numerics import Array
 
-_TOLERANCE = 1e-9
+_TOLERANCE = 1e-8
 """For the Newton decrement, as a share of the loss. The step that it measures is still taken, which leaves far less."""
+_SINGLE_CONDITION = 1e6  # the trace over the ridge, up to which float32 leaves a step two digits or so
 _MOST_STEPS = 200  # from a cold start, a step gains a factor e on a tiny ridge, so 10⁻⁶⁰ would take this many
 
 
@@ -45,11 +46,8 @@ class Logistic:
         self._penalised = np.ones(len(features))
         self._penalised[-1] = not intercept
         self._signs = labels[1:] - labels[:1] if len(labels) == 2 else None
-        self._factors: list[Array] = []
-        self._squares = np.einsum("fr,fr->r", self.features, self.features)
+        self._hessian = _Hessian(self.features, self._penalised, self._weights)
         self.logit_count = 1 if len(labels) == 2 else len(labels)
-        # A factor takes features²·rows operations at full speed; an iteration 5·features·rows, at memory's.
-        self._patience = max(2, len(features) // 50)
 
     def losses(self, logits: Array) -> Array:
         if self._signs is not None:
@@ -75,7 +73,8 @@ class Logistic:
                 return Solved(coefficients, logits, runs_off=True)
             misses, chances, bends = self._slopes(logits)
             gradient = misses @ self.features.T + penalty * coefficients
-            step, change = self._newton_step(gradient, chances, bends, penalty, min(0.02, progress))
+            step = self._hessian.solve(gradient, chances, bends, ridge, min(0.02, max(progress, 1e-4)))
+            change = step @ self.features
             decrement, length = np.vdot(step, gradient), 1.0
             progress = decrement / (value + 1e-3 * min(ridge, 1))  # with one class, an intercept takes the loss to 0
             while progress > _TOLERANCE and length > 1e-12:  # Armijo's rule
@@ -100,50 +99,67 @@ class Logistic:
         misses = others - self._labels * others.sum(axis=0)
         return misses * self._weights, chances, chances * np.where(self._labels, -misses, 1 - chances) * self._weights
 
-    def _newton_step(
-        self, gradient: Array, chances: Array | None, bends: Array, penalty: Array, accuracy: float
-    ) -> tuple[Array, Array]:
-        """The step and its change in the logits, once the residual's energy has fallen by the factor `accuracy`."""
-        for is_fresh in (False, True) if self._factors else (True,):
-            if is_fresh:
-                self._factors = [self._factor(bend, penalty) for bend in bends]
-            step, change, residual = np.zeros(gradient.shape), np.zeros(bends.shape), gradient
-            direction = self._preconditioned(residual)
-            energy = first = np.vdot(direction, residual)
-            for _ in range(300 if is_fresh else self._patience * (1 if chances is None else 8)):
-                moved = direction @ self.features
-                bent = (
-                    bends * moved
-                    if chances is None
-                    else chances * (moved - np.sum(chances * moved, axis=0)) * self._weights
-                )
-                image = bent @ self.features.T + penalty * direction
-                if not (curvature := np.vdot(direction, image)) > 0:
-                    return step, change
-                length = energy / curvature
-                step, change, residual = step + length * direction, change + length * moved, residual - length * image
-                towards = self._preconditioned(residual)
-                before, energy = energy, np.vdot(towards, residual)
-                if energy <= max(accuracy, 1e-6) * first:
-                    return step, change
-                direction = towards + energy / before * direction
-        return step, change
 
-    def _factor(self, bend: Array, penalty: Array) -> Array:
+
+class _Hessian:
+    """Solves with the loss's Hessian, roughly, since Newton's method mends what a step gets wrong.
+
+    So float32 serves, at twice the speed, wherever the ridge keeps the condition number well within its reach.
+    """
+
+    def __init__(self, features: Array, penalised: Array, weights: Array) -> None:
+        self._features = {np.float64: features, np.float32: features.astype(np.float32)}
+        self._penalised, self._weights, self._squares = penalised, weights, np.einsum("fr,fr->r", features, features)
+        self._factors: list[Array] = []
+        # A factor takes features²·rows operations at full speed, and an iteration 5·features·rows at memory's.
+        self._patience = max(2, len(features) // 80)
+
+    def solve(self, gradient: Array, chances: Array | None, bends: Array, ridge: float, accuracy: float) -> Array:
+        """By conjugate gradients, until the residual's energy has fallen by the factor `accuracy`."""
+        is_mild = np.max(bends @ self._squares) < _SINGLE_CONDITION * ridge and 1e-15 < ridge < 1e15
+        kind, size = np.float32 if is_mild else np.float64, np.linalg.norm(gradient) or 1.0
+        features, penalty = self._features[kind], (ridge * self._penalised).astype(kind)
+        step, residual = np.zeros(gradient.shape, kind), (gradient / size).astype(kind)
+        # Numbers that are too small to matter would make float32 arithmetic crawl.
+        bends, weights = np.where(bends > 1e-12 * ridge, bends, 0).astype(kind), self._weights.astype(kind)
+        chances = None if chances is None else np.where(chances > 1e-25 * is_mild, chances, 0).astype(kind)
+        first = 0.0
+        for is_fresh in (False, True) if self._factors and self._factors[0].dtype == kind else (True,):
+            if is_fresh:
+                self._factors = [self._factor(features, bend, penalty) for bend in bends]
+            direction = self._preconditioned(residual)
+            energy = float(np.vdot(direction, residual))
+            first = first or energy
+            for _ in range(300 if is_fresh else self._patience * (1 if chances is None else 8)):
+                moved = direction @ features
+                bent = bends * moved if chances is None else chances * (moved - np.sum(chances * moved, 0)) * weights
+                image = bent @ features.T + penalty * direction
+                if not (curvature := float(np.vdot(direction, image))) > 0:
+                    return size * step.astype(float)
+                step += energy / curvature * direction
+                residual -= energy / curvature * image
+                towards = self._preconditioned(residual)
+                before, energy = energy, float(np.vdot(towards, residual))
+                if energy <= accuracy * first:
+                    return size * step.astype(float)
+                direction = towards + energy / before * direction
+        return size * step.astype(float)
+
+    def _factor(self, features: Array, bend: Array, penalty: Array) -> Array:
         """Rows that are fitted with room to spare hardly bend the loss, and are left out of it."""
         active = bend * self._squares > 0.01 * penalty[0]
         rows = slice(None) if active.all() or not active.any() else active
-        scaled = self.features[:, rows] * np.sqrt(bend[rows])
-        hessian = blas.dsyrk(1.0, scaled.T, trans=True, lower=True)
-        diagonal = np.einsum("ii->i", hessian)
-        diagonal += penalty + 1e-12 * diagonal + 1e-14 * diagonal.mean() + 1e-300  # so that it cannot fail
-        return lapack.dpotrf(hessian, lower=True, overwrite_a=True, clean=False)[0]
+        hessian = get_blas_funcs("syrk", [features])(1.0, (features[:, rows] * np.sqrt(bend[rows])).T, trans=True, lower=True)
+        diagonal, rounding = np.einsum("ii->i", hessian), np.finfo(features.dtype)
+        diagonal += penalty + 100 * rounding.eps * (diagonal + 1e-3 * diagonal.mean()) + rounding.tiny**0.8  # never fails
+        return get_lapack_funcs("potrf", [features])(hessian, lower=True, overwrite_a=True, clean=False)[0]
 
     def _preconditioned(self, residual: Array) -> Array:
         """Adding one function to every logit changes no probability, so that is kept out of the search."""
+        divide = blas.strsv if residual.dtype == np.float32 else blas.dtrsv
         solved = np.array(
             [
-                blas.dtrsv(factor, blas.dtrsv(factor, row, lower=True), lower=True, trans=True)
+                divide(factor, divide(factor, row, lower=True), lower=True, trans=True)
                 for factor, row in zip(self._factors, residual, strict=True)
             ]
         )

@@ -97,7 +97,7 @@ class RidgeStudent(Student):
             widths=grid.flat("width", np.inf)[points],
             capacities=grid.flat("capacity", np.inf)[points],
             reports_ridge=bool(np.any(grid["ridge"] == BEST)),
-            may_repeat=not is_paired and not sampler.is_finite,
+            may_repeat=not (is_paired or sampler.is_finite or self.loss == "log" or "training_time" in grid.axes),
         )
         if self.loss == "log":
             return LogisticFitter(**vars(fitter))
