@@ -1,9 +1,14 @@
 """Training, tangent kernels and curvature, beside plain PyTorch and curvlinops."""
 
+from collections import Counter, defaultdict
+from functools import partial
+
 import numpy as np
 
 import overparam as op
+from benchmarks.finite import SEED
 from benchmarks.harness import case, compare, report, seconds, synthetic_table, timed
+from benchmarks.random_settings import log_uniform
 
 
 @case
@@ -75,6 +80,85 @@ def curvature():
     (ours, found), (theirs, expected) = timed(lambda: networks.curvature(module, X, y, 0.1), 3), timed(plain, 3)
     np.testing.assert_allclose(found.eigenvalues, expected, atol=1e-8)
     compare("1,025 parameters; ours gives ν and χ too", ours, theirs, "2×")
+
+
+@case
+def matrix_free():
+    """ν without the matrix, beside the same Lanczos steps on curvlinops's products with a block of vectors"""
+    import torch
+    from curvlinops import GGNLinearOperator, HessianLinearOperator
+
+    from overparam import networks
+    from overparam.networks.lanczos import Lanczos
+
+    X, y = map(torch.tensor, synthetic_table(1000, 49))
+    for width, ridge in ((16, 1.0), (128, 10.0)):
+        student = networks.Network(partial(networks.perceptron, activation=torch.nn.Tanh, depth=2), steps=300)
+        module = student.fit(X / 7, y, width=width, ridge=ridge).double()
+        for kind, make in (("gauss_newton", GGNLinearOperator), ("hessian", HessianLinearOperator)):
+            options = {"kind": kind, "method": "matrix_free"}
+            ours, found = timed(lambda m=module, r=ridge, o=options: networks.curvature(m, X / 7, y, r, **o), 2)
+
+            def plain(module=module, ridge=ridge, make=make, aim=found):
+                """As many probes, for ν alone, until Gauss's rule is within half an error of where it ends."""
+                criterion, count = torch.nn.MSELoss(reduction="sum"), aim.parameters.item()
+                operator = make(
+                    module, criterion, list(module.parameters()), [(X / 7, y[:, None])], check_deterministic=False
+                )
+                starts = torch.randn(8, count).sign().double()
+                lanczos, values = (
+                    Lanczos(lambda block: (operator @ block.T).detach().T.contiguous() / 2, starts),
+                    [np.inf],
+                )
+                while len(values) < 3 or abs(values[-1] - values[-2]) > aim.nu_se / 2:
+                    lanczos.advance(max(8, lanczos.steps // 4))
+                    values.append(lanczos.inverse(ridge, 0.0)[0].mean() / count)
+                return values[-1]
+
+            theirs, nu = timed(plain, 2)
+            assert abs(nu / found.nu - 1) < 0.02
+            compare(
+                f"{found.parameters.item():,} parameters, {kind}; ours gives χ too, and bounds its error",
+                ours,
+                theirs,
+                "2×",
+            )
+
+
+@case
+def matrix_free_truth():
+    """matrix-free values beside exact ones, over 50 trained networks and both kinds of curvature"""
+    import torch
+
+    from overparam import networks
+
+    rng, misses, statuses = np.random.default_rng(SEED), defaultdict(list), Counter()
+    for number in range(50):
+        rows, features, width = (round(log_uniform(rng, *span)) for span in ((30, 400), (4, 50), (2, 24)))
+        loss, ridge = rng.choice(["squared", "log"]), log_uniform(rng, 1e-4, 3) * (rng.random() < 0.9)
+        X, y = synthetic_table(rows, features)
+        X, y = X / features**0.5, np.digitize(y, [0] if number % 2 else [-0.3, 0.3]) if loss == "log" else y
+        activation = [torch.nn.Tanh, torch.nn.ReLU, torch.nn.GELU][number % 3]
+        build = partial(networks.perceptron, activation=activation, depth=1 + (rng.random() < 0.3))
+        student = networks.Network(build, loss=loss, steps=round(log_uniform(rng, 100, 2000)))
+        module = student.fit(X, y, width=width, ridge=ridge, seed=number)
+        for kind in ("gauss_newton", "hessian"):
+            exact, found = (
+                networks.curvature(module, X, y, ridge, loss=loss, kind=kind, method=method, seed=number)
+                for method in ("exact", "matrix_free")
+            )
+            statuses[f"{exact.status.item()} is given as {found.status.item()}"] += 1
+            for name in (name[:-3] for name in found if name.endswith("_se") and found.status == "ok"):
+                if found[name] != exact[name]:
+                    misses[name].append(float(abs(found[name] - exact[name]) / found[f"{name}_se"]))
+    for name, count in sorted(statuses.items()):
+        report(f"the status {name}", str(count))
+    for name, sizes in misses.items():
+        report(
+            f"{name}: within three errors; the worst",
+            f"{np.sum(np.array(sizes) <= 3)} of {len(sizes)}; {max(sizes):.1f}",
+            "all",
+        )
 
 
 @case

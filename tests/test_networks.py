@@ -120,7 +120,6 @@ def test_shuffled_batches_give_the_full_batch_hessian():
 
 @pytest.mark.parametrize(("kind", "shift"), [("gauss_newton", 0), ("hessian", 0), ("hessian", 300)])
 def test_the_matrix_free_method_is_within_its_errors_even_for_a_negative_trace(kind, shift):
-    pytest.importorskip("curvlinops")
     module = seeded(lambda: nn.Sequential(nn.Linear(4, 6), nn.Softplus(), nn.Linear(6, 1), nn.Softplus()))
     module[2].weight.data.abs_()
     options = {"ridge": 10 + 100 * shift, "kind": kind, "teacher": op.Teacher()}

@@ -85,6 +85,7 @@ def corrections(student: "Student", source: Any, grid: "Grid") -> list[str]:
         "the estimator was given recoded or reshaped labels, and its own `predict` was not used": (
             not student.takes_matrix and (targets.classes is not None or targets.own.ndim > 1)
         ),
+        "the network was trained on the target in its own units": getattr(student, "standardises_target", False),
         "PyTorch was not seeded": "skorch" in str(student.identity()),
         "the best ridge was chosen by leaving out rows, not groups": (
             "ridge" in grid.axes and np.any(grid["ridge"] == BEST) and source.splitter.group_count < source.rows

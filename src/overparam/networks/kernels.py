@@ -1,5 +1,6 @@
 """The empirical tangent kernel of any module: the inner products of its outputs' gradients."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.func import functional_call, jacrev, vmap
 
-from overparam.networks.modules import as_inputs, as_rows, frozen_copy, trainable
+from overparam.networks.copies import as_inputs, as_rows, differentiable, flat_gradient, frozen_copy, trainable
 from overparam.numerics import Array
 from overparam.numerics.memory import BATCH, require_room
 
@@ -18,12 +19,13 @@ def tangent_kernel(module: nn.Module, X: Any, other: Any = None) -> Array:
 
     With several outputs it has the shape (rows, outputs, other rows, outputs). The module is left as it was.
     """
-    module = frozen_copy(module)
+    module = frozen_copy(module, X)
     left = as_inputs(X, module)
     kernel = kernel_blocks(module, left, left if other is None else as_inputs(other, module))
     return (kernel[0, :, 0] if len(kernel) == 1 else kernel.permute(1, 0, 3, 2)).cpu().numpy()
 
 
+@differentiable()
 def kernel_blocks(module: nn.Module, left: Tensor, right: Tensor) -> Tensor:
     """The kernel as (outputs, left rows, outputs, right rows).
 
@@ -51,10 +53,10 @@ def kernel_blocks(module: nn.Module, left: Tensor, right: Tensor) -> Tensor:
                 sensitivities.view(outputs, len(inputs), outputs, -1), products[:, None]
             )
     done = {id(parameter) for layer in layers for parameter in layer.parameters()}
-    rest = {name: parameter.detach() for name, parameter in trainable(module).items() if id(parameter) not in done}
+    rest = {name: parameter for name, parameter in trainable(module).items() if id(parameter) not in done}
     each = outputs * sum(parameter.numel() for parameter in rest.values())
     for rows, columns, jacobian, other_jacobian in _block_pairs(
-        lambda part: jacobians(module, rest, part), left, right, each
+        lambda part: jacobians(module, list(rest), part), left, right, each
     ):
         product = jacobian.flatten(0, 1) @ other_jacobian.flatten(0, 1).T
         kernel[:, rows, :, columns] += product.view(outputs, jacobian.shape[1], outputs, -1)
@@ -72,19 +74,24 @@ def _block_pairs(compute: Any, left: Tensor, right: Tensor, each: int) -> Iterat
             yield rows, columns, own, own if left is right and rows == columns else compute(right[columns])
 
 
-def jacobians(module: nn.Module, parameters: dict[str, Tensor], inputs: Tensor) -> Tensor:
-    """The gradient of each output at each row with respect to `parameters`, as (outputs, rows, parameters)."""
+def jacobians(module: nn.Module, names: list[str], inputs: Tensor) -> Tensor:
+    """The gradient of each output at each row in the parameters `names`, as (outputs, rows, parameters)."""
+    parameters = {name: parameter for name, parameter in module.named_parameters() if name in names}
 
     def at_row(values: dict[str, Tensor], row: Tensor) -> Tensor:
         return functional_call(module, values, (row[None],)).reshape(-1)
 
-    with torch.no_grad():
-        try:
-            parts = list(vmap(jacrev(at_row), in_dims=(None, 0))(parameters, inputs).values())
-        except RuntimeError:  # the module branches on its data, or has an operation that cannot be vectorised
-            by_row = [list(jacrev(at_row)(parameters, row).values()) for row in inputs]
-            parts = [torch.stack(part) for part in zip(*by_row, strict=True)]
-    return torch.cat([part.reshape(*part.shape[:2], -1) for part in parts], dim=2).transpose(0, 1).contiguous()
+    try:
+        with torch.no_grad(), warnings.catch_warnings(action="ignore"):  # that some operations are slow this way
+            detached = {name: parameter.detach() for name, parameter in parameters.items()}
+            parts = vmap(jacrev(at_row), in_dims=(None, 0))(detached, inputs).values()
+        by_row = torch.cat([part.reshape(*part.shape[:2], -1) for part in parts], dim=2)
+    except RuntimeError:  # the module branches on its data, or has an operation that cannot be vectorised
+        rows = (module(row[None]).reshape(-1) for row in inputs)
+        by_row = torch.stack(
+            [torch.stack([flat_gradient(one, list(parameters.values())) for one in row]) for row in rows]
+        )
+    return by_row.transpose(0, 1).contiguous()
 
 
 def _factors(module: nn.Module, layers: list[nn.Linear], rows: Tensor) -> list[tuple[Tensor, Tensor]]:
@@ -102,6 +109,8 @@ def _factors(module: nn.Module, layers: list[nn.Linear], rows: Tensor) -> list[t
     finally:
         for hook in hooks:
             hook.remove()
+    if not layers:
+        return []
     results = [seen[layer][1] for layer in layers]
     slopes = [torch.autograd.grad(total, results, retain_graph=True, materialize_grads=True) for total in totals]
     return [

@@ -1,82 +1,100 @@
-"""Curvature without its matrix: Gauss quadrature on Lanczos's method, over products from curvlinops."""
+"""Lanczos's method from many vectors at once, and the bounds that it gives on vᵀf(H)v (Golub and Meurant, 2010).
+
+After m steps, the tridiagonal matrix T gives Gauss's rule for that form. With one more row, chosen to put a node at a
+point a below the spectrum, it gives Radau's rule. For 1/(x + λ) and for log(x + λ) the truth lies between the two.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib.util import find_spec
 
 import numpy as np
 import torch
 from scipy.linalg import eigh_tridiagonal
-from torch import Tensor, nn
+from torch import Tensor
 
-from overparam.errors import InputError, needs_extra
-from overparam.networks.loss import Loss
-from overparam.networks.modules import as_rows, trainable
 from overparam.numerics import Array
 
 
-class _AsRows(nn.Module):
-    def forward(self, outputs: Tensor) -> Tensor:
-        return as_rows(outputs)
-
-
-def curvature_product(loss: Loss) -> Callable[[Tensor], Tensor]:
-    """The product of the loss's curvature with a vector."""
-    if not find_spec("curvlinops"):
-        raise InputError(needs_extra(f"The curvature of {loss.count:,} parameters", "torch"))
-    from curvlinops import GGNLinearOperator, HessianLinearOperator
-
-    kind = HessianLinearOperator if loss.kind == "hessian" else GGNLinearOperator
-    operator = kind(
-        nn.Sequential(loss.module, _AsRows()),
-        nn.MSELoss(reduction="sum"),
-        list(trainable(loss.module).values()),
-        list(loss.batches()),
-        check_deterministic=False,  # `Loss` has
-        num_data=len(loss.inputs),
-    )
-
-    def product(vector: Tensor) -> Tensor:
-        with torch.enable_grad():
-            return (operator @ vector).detach() / 2
-
-    return product
-
-
 @dataclass(frozen=True)
-class Quadrature:
-    """Nodes and weights with vᵀf(H)v ≈ Σ weight·f(node), and the rule of half the steps, to judge convergence by."""
+class Rule:
+    """vᵀf(H)v ≈ Σ weights·f(nodes). Each node lies within its `residual` of an eigenvalue."""
 
     nodes: Array
     weights: Array
-    coarse: "Quadrature | None" = None
+    residuals: Array
 
-    @classmethod
-    def of(cls, product: Callable[[Tensor], Tensor], vector: Tensor, steps: int) -> "Quadrature":
-        """Only three vectors are kept. Their loss of orthogonality repeats nodes, but does not spoil the sums."""
-        size = float(vector @ vector)
-        current, before, diagonal, beside = vector / (size**0.5 or 1), 0 * vector, [], [0.0]
+
+class Lanczos:
+    """Only three vectors are kept for each start. Their loss of orthogonality repeats nodes, but spoils no sum."""
+
+    def __init__(self, product: Callable[[Tensor], Tensor], starts: Tensor) -> None:
+        lengths = torch.linalg.vector_norm(starts, dim=1, keepdim=True)
+        self._product, self.sizes = product, lengths[:, 0].double().cpu().numpy() ** 2
+        self._current, self._before = starts / lengths.clamp(min=1e-30), torch.zeros_like(starts)
+        self._last = torch.zeros_like(lengths)
+        self._diagonal, self._beside = np.empty((2, 0, len(starts)))  # (steps, starts)
+        self.rounding = torch.finfo(starts.dtype).eps
+
+    @property
+    def steps(self) -> int:
+        return len(self._diagonal)
+
+    @property
+    def top(self) -> float:
+        """About the size of the largest eigenvalue."""
+        return float(np.max(abs(self._diagonal) + self._beside))
+
+    def advance(self, steps: int) -> None:
+        found = []
         for _ in range(steps):
-            image = product(current)
-            diagonal.append(float(image @ current))
-            image.sub_(current, alpha=diagonal[-1]).sub_(before, alpha=beside[-1])
-            beside.append(float(image.norm()))
-            if exhausted := beside[-1] <= 1e-10 * np.abs(diagonal).max():
-                break
-            before, current = current, image.div_(beside[-1])
+            image = self._product(self._current)
+            own = torch.linalg.vecdot(image, self._current)[:, None]
+            image = image.addcmul(self._current, own, value=-1).addcmul_(self._before, self._last, value=-1)
+            length = torch.linalg.vector_norm(image, dim=1, keepdim=True)
+            self._last = length * (length > 10 * self.rounding * (own.abs() + self._last))  # or the space is exhausted
+            self._before, self._current = self._current, image.mul_(torch.where(self._last > 0, 1 / length, 0))
+            found.append(torch.cat([own, self._last], dim=1))
+        diagonal, beside = torch.stack(found).double().cpu().numpy().transpose(2, 0, 1)
+        self._diagonal, self._beside = np.vstack([self._diagonal, diagonal]), np.vstack([self._beside, beside])
 
-        def rule(length: int) -> tuple[Array, Array]:
-            nodes, vectors = eigh_tridiagonal(diagonal[:length], beside[1:length])
-            return nodes, size * vectors[0] ** 2
+    def _matrix(self, start: int) -> tuple[Array, Array]:
+        """Its diagonal, and the entries beside it, of which the last lies outside it."""
+        beside = self._beside[:, start]
+        length = int(np.argmin(beside)) + 1 if not beside.all() else len(beside)
+        return self._diagonal[:length, start], beside[:length]
 
-        return cls(*rule(len(diagonal)), cls(*rule(len(diagonal) if exhausted else max(1, len(diagonal) // 2))))
+    def least(self, starts: range) -> tuple[float, float]:
+        """The least node from these starts, and its residual."""
+        found = []
+        for diagonal, beside in map(self._matrix, starts):
+            node, vector = eigh_tridiagonal(diagonal, beside[:-1], select="i", select_range=(0, 0))
+            found.append((node[0], abs(beside[-1] * vector[-1, 0])))
+        return min(found)
 
-    def __sub__(self, other: "Quadrature") -> "Quadrature":
-        coarse = self.coarse - other.coarse if self.coarse and other.coarse else None
-        return Quadrature(np.r_[self.nodes, other.nodes], np.r_[self.weights, -other.weights], coarse)
+    def inverse(self, ridge: float, floor: float) -> tuple[Array, Array, Array]:
+        """For each start: Gauss's and Radau's values of vᵀ(H + λ)⁻¹v, and the ‖r‖² of conjugate gradients.
 
-    def inverse(self, ridge: float) -> float:
-        """vᵀ(H + ridge)⁻¹v, with the pseudo-inverse at ridge 0."""
-        shifted = self.nodes + ridge
-        kept = np.abs(shifted) > 1e-10 * np.abs(shifted).max()
-        return float(np.sum(self.weights[kept] / shifted[kept]))
+        Both are continued fractions in the pivots of T + λ, and Radau's takes those of T − a too, at a = `floor`.
+        """
+        gauss, residual, coupling = np.zeros(len(self.sizes)), self.sizes.copy(), np.zeros(len(self.sizes))
+        pivot, lower_pivot = np.ones((2, len(self.sizes)))
+        with np.errstate(all="ignore"):
+            for diagonal, beside in zip(self._diagonal, self._beside, strict=True):
+                is_live = residual > 0
+                pivot = np.where(is_live, diagonal + ridge - coupling / pivot, 1)
+                lower_pivot = np.where(is_live, diagonal - floor - coupling / lower_pivot, 1)
+                gauss, coupling = gauss + residual / pivot, beside**2
+                residual = residual * coupling / pivot**2
+            last = np.maximum(coupling / lower_pivot - coupling / pivot, 0) + floor + ridge
+            return gauss, gauss + np.where(residual > 0, residual / last, 0), residual
+
+    def rule(self, start: int, floor: float | None = None) -> Rule:
+        """Gauss's or, with a `floor`, Radau's."""
+        diagonal, beside = self._matrix(start)
+        if floor is not None and beside[-1]:
+            pivot = diagonal[0] - floor
+            for own, coupling in zip(diagonal[1:], beside[:-1] ** 2, strict=True):
+                pivot = own - floor - coupling / pivot
+            diagonal, beside = np.append(diagonal, floor + beside[-1] ** 2 / pivot), np.append(beside, 0)
+        nodes, vectors = eigh_tridiagonal(diagonal, beside[:-1])
+        return Rule(nodes, self.sizes[start] * vectors[0] ** 2, abs(beside[-1] * vectors[-1]))

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from overparam.networks.copies import as_inputs, frozen_copy
 from overparam.networks.kernels import kernel_blocks
-from overparam.networks.modules import Build, ModuleStudent, as_inputs, frozen_copy, seeded
+from overparam.networks.modules import Build, ModuleStudent, seeded
 from overparam.networks.perceptrons import perceptron
 from overparam.numerics import Array
 from overparam.numerics.arrays import is_numpy
@@ -51,7 +52,7 @@ class _Gradients(FeatureMap):
 
     def kernels(self, train: Array, test: Array, widths: Sequence[float]) -> Iterator[tuple[Array, Array]]:
         for width in widths:
-            module = frozen_copy(self.student.start(self.stream, train.shape[1], int(width)))
+            module = frozen_copy(self.student.start(self.stream, train.shape[1], int(width)), train)
             rows, others = as_inputs(train, module), as_inputs(test, module)
             with seeded(self.stream):
                 own, cross = (kernel_blocks(module, rows, right).flatten(2).flatten(0, 1) for right in (rows, others))

@@ -1,85 +1,194 @@
-"""Traces of a curvature that is too large to form, from random probes.
+"""Traces of a curvature that is too large to form, from random probes, each with an error that covers Lanczos's too.
 
-A few directions often hold most of a trace, and random probes alone would then misjudge both it and their own error.
-So the strongest directions are found first and summed exactly, as in Hutch++ (Meyer, Musco, Musco and Woodruff, 2021).
+Where J has fewer rows than columns, JᵀJ has known zeros, and the rest of its spectrum is that of JJᵀ, which is probed
+in its place. A few directions often hold most of a trace, so the strongest are found first and summed exactly, as in
+Hutch++ (Meyer, Musco, Musco and Woodruff, 2021).
+
+A Gauss-Newton matrix has no eigenvalue below 0, which is what Radau's bound needs. Nothing is known of a Hessian's. But
+a probe has a part of about 1 along every eigenvector, and conjugate gradients cannot shrink it along one that lies far
+below all of the nodes. So once the whole residual is well under 1, there is no such eigenvalue.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
+from scipy.special import ndtr, stdtrit
 from torch import Tensor
 
-from overparam.networks.lanczos import Quadrature, curvature_product
+from overparam.networks.lanczos import Lanczos, Rule
 from overparam.networks.loss import Loss
 from overparam.numerics import Array
 from overparam.problem.streams import Stream
 
 _STRONGEST = 3
+_SMALL_RESIDUAL = 0.01  # in ‖r‖², over the probes. An eigenvector that is being missed would leave 0.1 or more.
+_SINGLE_RIDGE = 1e-4  # of the largest eigenvalue. With such a ridge, float32 moves no inverse by over 0.1%.
+_ZERO = 1e-10  # of the largest eigenvalue
+_WORK, _FEWEST_STEPS, _MOST_STEPS = 3e12, 60, 3000  # operations, about a minute of one core; and the steps that it buys
 
 
 @dataclass(frozen=True)
-class _Trace:
-    """Quadrature rules whose sum over `exact`, plus their mean over `random`, estimates a trace."""
+class Estimate:
+    """A value, the standard error of its probes, and half of the range that Lanczos's method leaves open."""
 
-    exact: list[Quadrature]
-    random: list[Quadrature]
+    value: float
+    scatter: float
+    open: float = 0.0
 
-    def of(self, form: Callable[[Quadrature], float]) -> tuple[float, float]:
-        """The estimate, and its standard error."""
-        values = np.array([form(rule) for rule in self.random])
-        return sum(map(form, self.exact)) + values.mean(), values.std(ddof=1) / np.sqrt(len(values))
+    def times(self, factor: float, plus: float = 0.0) -> "Estimate":
+        return Estimate(plus + factor * self.value, abs(factor) * self.scatter, abs(factor) * self.open)
 
-    def of_inverse(self, ridge: float) -> tuple[float, float, float]:
-        """The same for (H + ridge)⁻¹, and how far the second half of the Lanczos steps moved it."""
-        value, error = self.of(lambda rule: rule.inverse(ridge))
-        return value, error, abs(value - self.of(lambda rule: (rule.coarse or rule).inverse(ridge))[0])
+    def is_within(self, of_scatter: float, of_value: float) -> bool:
+        return bool(self.open <= max(of_scatter * self.scatter, of_value * abs(self.value)))
 
 
-def estimate_responses(
-    loss: Loss, ridge: float, fresh: Array | None, stream: Stream, probes: int, steps: int
-) -> tuple[dict[str, Any], bool]:
-    """The quantities by name, and whether the Lanczos steps were enough."""
-    product, labels = curvature_product(loss), loss.labels.numel()
+def _mean(values: Array, others: Array) -> Estimate:
+    """From each probe's two bounds. The error is widened by Student's t, so that three of it mean what they should."""
+    middles, count = (values + others) / 2, len(values)
+    scatter = np.std(middles, ddof=1) / np.sqrt(count) * stdtrit(count - 1, ndtr(3)) / 3
+    return Estimate(middles.mean(), scatter, np.mean(abs(others - values)) / 2)
 
-    def signs(role: str, probe: int, size: int) -> Tensor:
-        return torch.tensor(np.sign((stream / role / probe).normal(size))).to(loss.labels)
 
-    def trace(role: str, size: int, sharpen: Callable[[Tensor], Tensor], lift: Callable[[Tensor], Tensor]) -> _Trace:
-        """Over a space of this `size`, which `lift` maps into the weights'."""
-        strongest = torch.stack([signs(f"strongest {role}", i, size) for i in range(min(_STRONGEST, size))])
+class Probing:
+    """Starts are laid end to end: the strongest directions, the probes of the trace, and then those of χ and of κ."""
+
+    def __init__(self, loss: Loss, ridge: float, fresh: Array | None, stream: Stream, probes: int) -> None:
+        self._ridge, self._stream, self._probes = ridge, stream, probes
+        self._is_dual = loss.kind == "gauss_newton" and loss.constraints < loss.count
+        self._size = loss.constraints if self._is_dual else loss.count
+        self._loss = loss.in_single_precision()
+        strongest, top = self._strongest()
+        if ridge < _SINGLE_RIDGE * top:
+            self._loss, strongest = loss, torch.linalg.qr(strongest.T.to(loss.labels)).Q.T
+        loss, self._exact = self._loss, len(strongest)
+        others = self._signs("trace", probes, self._size)
+        others -= others @ strongest.T @ strongest
+        others *= (self._size - self._exact) ** 0.5 / others.norm(dim=1, keepdim=True).clamp(min=1e-30)
+        starts = {"trace": torch.cat([strongest, others])}
+        if loss.kind == "hessian":
+            starts["chi"] = loss.pull_back(self._signs("labels", probes, loss.constraints))
+        if fresh is not None:  # 4·aᵀMb = (a + b)ᵀM(a + b) − (a − b)ᵀM(a − b)
+            directions = self._signs("inputs", probes, loss.inputs.shape[1])
+            left, right = loss.linear_part(fresh, directions), directions @ loss.inputs.T
+            left, right = (loss.push_forward(left), right) if self._is_dual else (left, loss.pull_back(right))
+            balance = (right.norm(dim=1, keepdim=True) / left.norm(dim=1, keepdim=True).clamp(min=1e-30)) ** 0.5
+            starts["kappa"] = torch.cat([left * balance + sign * right / balance for sign in (1, -1)])
+        edges = np.cumsum([0, *map(len, starts.values())])
+        self._of = {name: range(edges[place], edges[place + 1]) for place, name in enumerate(starts)}
+        self._lanczos = Lanczos(self._product, torch.cat(list(starts.values())))
+
+    def _product(self, vectors: Tensor) -> Tensor:
+        return self._loss.push_forward(self._loss.pull_back(vectors)) if self._is_dual else self._loss.product(vectors)
+
+    def _signs(self, role: str, count: int, size: int) -> Tensor:
+        signs = 2 * (self._stream / role).generator().integers(0, 2, (count, size), np.int8) - 1
+        return torch.tensor(signs).to(self._loss.labels)
+
+    def _strongest(self) -> tuple[Tensor, float]:
+        vectors = self._signs("strongest", min(_STRONGEST, self._size), self._size)
         for _ in range(3):
-            strongest = torch.linalg.qr(torch.stack(list(map(sharpen, strongest))).T).Q.T.contiguous()
-        others = (vector - (strongest @ vector) @ strongest for vector in (signs(role, i, size) for i in range(probes)))
-        return _Trace(*([Quadrature.of(product, lift(one), steps) for one in group] for group in (strongest, others)))
+            vectors, triangle = torch.linalg.qr(self._product(vectors).T)
+            vectors = vectors.T.contiguous()
+        return vectors, float(triangle.abs().max())
 
-    def pull_back(vector: Tensor) -> Tensor:
-        return loss.pull_back(vector.view(1, *loss.labels.shape))[0]
+    def run(self, most_steps: int | None) -> tuple[dict[str, Any], str]:
+        """Take steps until Lanczos's error is small beside the probes'. Returns the quantities, and their status."""
+        lanczos, loss = self._lanczos, self._loss
+        each = 12 * len(lanczos.sizes) * len(loss.inputs) * max(loss.count, loss.numbers_a_row)
+        most_steps = most_steps or int(np.clip(_WORK / each, _FEWEST_STEPS, _MOST_STEPS))
+        while True:
+            lanczos.advance(min(max(8, lanczos.steps // 4), most_steps - lanczos.steps))
+            least, residual = lanczos.least(self._of["trace"])
+            is_saddle = loss.kind == "hessian" and least + self._ridge < -1e-8 * lanczos.top
+            floor, is_bounded = self._floor(least)
+            responses = self._responses(floor)
+            is_sharp = is_bounded and all(one.is_within(0.5, 1e-3) for one in responses.values())
+            if is_sharp or lanczos.steps >= most_steps or (is_saddle and residual < 0.1 * abs(least)):
+                break
+        is_usable = is_bounded and all(one.is_within(1, 0.02) for one in responses.values())
+        found = self._spectrum(floor, is_bounded)
+        for name, one in responses.items():
+            found |= {name: one.value, f"{name}_se": np.hypot(one.scatter, one.open) if is_bounded else np.inf}
+        return found, "not_a_minimum" if is_saddle else "ok" if is_usable else "capped"
 
-    weights = trace("weights", loss.count, product, lambda vector: vector)
-    by_label = trace("labels", labels, lambda vector: loss.push_forward(pull_back(vector)).flatten(), pull_back)
-    forms = {"nu": (0.0, 1 / loss.count, weights), "chi": (1.0, -1 / labels, by_label)}
-    if fresh is not None:  # 4·aᵀMb = (a + b)ᵀM(a + b) − (a − b)ᵀM(a − b)
-        rules = []
-        for direction in (signs("inputs", i, loss.inputs.shape[1]) for i in range(probes)):
-            left, right = loss.linear_part(fresh, direction[None])[0], pull_back(loss.inputs @ direction)
-            balance = (right.norm() / left.norm()) ** 0.5
-            plus, minus = (Quadrature.of(product, left * balance + sign * right / balance, steps) for sign in (1, -1))
-            rules.append(plus - minus)
-        forms["kappa"] = (1.0, -1 / (4 * loss.inputs.shape[1]), _Trace([], rules))
+    def _floor(self, least: float) -> tuple[float, bool]:
+        """A point below the spectrum, and whether it surely is one."""
+        ridge, lanczos = self._ridge, self._lanczos
+        floor = (least + ridge) / 2 - ridge
+        residuals = lanczos.inverse(ridge, floor)[2][self._of["trace"]][self._exact :]
+        if least + ridge > _ZERO * lanczos.top and residuals.mean() < _SMALL_RESIDUAL:
+            return floor if self._loss.kind == "hessian" else max(floor, -0.01 * ridge), True
+        is_known = self._loss.kind == "gauss_newton" and ridge > _ZERO * lanczos.top
+        return -0.01 * ridge if is_known else floor, is_known  # a little below 0, for rounding
 
-    nodes = np.concatenate([rule.nodes for rule in weights.exact + weights.random])
-    shares = np.concatenate(
-        [rule.weights for rule in weights.exact] + [rule.weights / probes for rule in weights.random]
-    )
-    found: dict[str, Any] = {"eigenvalues": np.sort(nodes), "share": shares[np.argsort(nodes)] / shares.sum()}
-    found["trace"], found["trace_se"] = weights.of(lambda rule: float(rule.weights @ rule.nodes))
-    converged = True
-    for name, (offset, factor, estimate) in forms.items():
-        value, scatter, drift = (factor * part for part in estimate.of_inverse(ridge))
-        found |= {name: offset + value, f"{name}_se": np.hypot(scatter, drift)}
-        converged &= abs(drift) <= abs(scatter) + 0.02 * abs(offset + value)
-    found["nu_minus1"] = max(0, 1 - labels / loss.count) * (loss.kind == "gauss_newton")
-    return found, bool(converged)
+    def _trace(self, lower: Array, upper: Array) -> Estimate:
+        """Over the strongest directions exactly, and over the rest by its probes."""
+        exact, probed = slice(self._exact), slice(self._exact, self._exact + self._probes)
+        rest = _mean(lower[probed], upper[probed])
+        total, gap = np.sum(lower[exact] + upper[exact]) / 2, np.sum(abs(upper[exact] - lower[exact])) / 2
+        rounding = 10 * self._lanczos.rounding * abs(total + rest.value)
+        return Estimate(total + rest.value, rest.scatter + rounding, rest.open + gap)
+
+    def _responses(self, floor: float) -> dict[str, Estimate]:
+        loss, ridge, lanczos = self._loss, self._ridge, self._lanczos
+        with np.errstate(all="ignore"):
+            lower, upper, _ = lanczos.inverse(ridge, floor)
+            trace = self._trace(lower, upper)
+            # The probes may all have had too little of the one weakest direction, and their scatter would not show it.
+            weakest = np.sqrt(2 / self._probes) * max(
+                1 / (lanczos.least(self._of["trace"])[0] + ridge) - trace.value / self._size, 0
+            )
+            rounding = lanczos.rounding * lanczos.top / (floor + ridge) * abs(trace.value)
+            trace = Estimate(trace.value, max(trace.scatter, weakest) + abs(rounding), trace.open)
+            zeros = loss.count - self._size
+            found = {"nu": trace.times(1 / loss.count, zeros / (ridge * loss.count) if ridge else 0)}
+            if loss.kind == "hessian":
+                found["chi"] = _mean(lower[self._of["chi"]], upper[self._of["chi"]]).times(-1 / loss.constraints, 1)
+            else:  # tr J(JᵀJ + λ)⁻¹Jᵀ = size − λ·trace
+                found["chi"] = trace.times(ridge / loss.constraints, 1 - self._size / loss.constraints)
+            if "kappa" in self._of:
+                (low, other_low), (high, other_high) = (np.split(part[self._of["kappa"]], 2) for part in (lower, upper))
+                found["kappa"] = _mean(low - other_high, high - other_low).times(-1 / (4 * loss.inputs.shape[1]), 1)
+        return found
+
+    def _spectrum(self, floor: float, is_bounded: bool) -> dict[str, Any]:
+        loss, starts = self._loss, self._of["trace"]
+        rules, zeros = [self._lanczos.rule(start) for start in starts], loss.count - self._size
+        nodes, residuals = (
+            np.concatenate([one.nodes for one in rules]),
+            np.concatenate([one.residuals for one in rules]),
+        )
+        shares = np.concatenate([one.weights / (1 if i < self._exact else self._probes) for i, one in enumerate(rules)])
+        found: dict[str, Any] = {"nu_minus1": zeros / loss.count}
+        # A small residual shows that an eigenvalue is near a node, but not that none is below it. Only the floor does.
+        live = np.flatnonzero(abs(nodes) > max(_ZERO, 100 * self._lanczos.rounding) * self._lanczos.top)
+        for name, sizes in (("smallest_eigenvalue", nodes), ("gap", abs(nodes)), ("largest_eigenvalue", -nodes)):
+            place = live[np.argmin(sizes[live])] if len(live) else 0
+            value = abs(nodes[place]) if name == "gap" else nodes[place]
+            found |= {name: value, f"{name}_se": residuals[place] + 100 * self._lanczos.rounding * self._lanczos.top}
+        first_moments = np.array([one.weights @ one.nodes for one in rules])
+        trace = self._trace(first_moments, first_moments)
+        found |= {"trace": trace.value, "trace_se": trace.scatter}
+        found |= self._width(rules, floor) if is_bounded else {"minimum_width": np.nan, "minimum_width_se": np.nan}
+        if zeros:
+            nodes, shares = np.append(nodes, 0), np.append(shares, zeros)
+        return found | {"eigenvalues": np.sort(nodes), "share": shares[np.argsort(nodes)] / shares.sum()}
+
+    def _width(self, rules: list[Rule], floor: float) -> dict[str, float]:
+        """exp(−½·mean log(eigenvalue + λ))."""
+        count, ridge, radau = (
+            self._loss.count,
+            self._ridge,
+            [self._lanczos.rule(start, floor) for start in self._of["trace"]],
+        )
+        if count > self._size and not ridge:
+            return {"minimum_width": np.inf, "minimum_width_se": 0.0}
+        logs = (
+            np.array([one.weights @ np.log(np.maximum(one.nodes, floor) + ridge) for one in own])
+            for own in (rules, radau)
+        )
+        mean = self._trace(*logs).times(-0.5 / count, -0.5 * (1 - self._size / count) * np.log(ridge or 1))
+        width = np.exp(mean.value)
+        return {"minimum_width": width, "minimum_width_se": width * np.hypot(mean.scatter, mean.open)}

@@ -1,4 +1,4 @@
-"""Building a user's module from a seed, and handling it without side effects."""
+"""Building a user's module from a seed."""
 
 import copy
 import hashlib
@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from overparam.errors import InputError
+from overparam.networks.copies import as_inputs, copy_of, frozen_copy, is_lazy, trainable
 from overparam.numerics.threads import seeded_torch
 from overparam.problem.streams import Stream
 from overparam.sources.source import Source
@@ -24,28 +25,15 @@ def seeded(stream: Stream) -> AbstractContextManager[None]:
     return seeded_torch(stream.integer(), stream.device)
 
 
-def trainable(module: nn.Module) -> dict[str, Tensor]:
-    return {name: parameter for name, parameter in module.named_parameters() if parameter.requires_grad}
+class _Shaped(nn.Module):
+    """Hands a module its rows in the shape that it takes, whether they come flat or as images."""
 
+    def __init__(self, module: nn.Module, shape: tuple[int, ...]) -> None:
+        super().__init__()
+        self.module, self.shape = module, shape
 
-def frozen_copy(module: nn.Module) -> nn.Module:
-    """A float64 copy in evaluation mode: dropout is off, and batch norm uses its running statistics."""
-    if not isinstance(module, nn.Module) or not trainable(module):
-        raise InputError("module must be a torch.nn.Module with at least one parameter that requires a gradient.")
-    return copy.deepcopy(module).double().eval()
-
-
-def as_inputs(values: Any, module: nn.Module) -> Tensor:
-    """`values` on the module's device and in its precision. Integers stay as they are if it has an embedding."""
-    like = next(module.parameters())
-    tensor = values.detach() if isinstance(values, Tensor) else torch.tensor(np.array(values))
-    embeds = any(isinstance(part, nn.Embedding) for part in module.modules())
-    return tensor.to(like.device, tensor.dtype if embeds and not tensor.is_floating_point() else like.dtype)
-
-
-def as_rows(outputs: Tensor) -> Tensor:
-    """A module's outputs as (rows, outputs). A flat vector is one output."""
-    return outputs.reshape(len(outputs), -1)
+    def forward(self, rows: Tensor) -> Tensor:
+        return self.module(rows.reshape(len(rows), *self.shape))
 
 
 class ModuleStudent(Student):
@@ -61,45 +49,71 @@ class ModuleStudent(Student):
                 "`perceptron`, so that each fit can start anew."
             )
         self._build, self.outputs = build, 1
+        self._image_shape: tuple[int, ...] | None = None
         self._counts: dict[tuple[int, int], int] = {}
+        self._shapes: dict[tuple[int, int], tuple[int, ...]] = {}  # of a row, as each module takes it
 
     def prepared(self, source: Source) -> Self:
-        return self._with_outputs(source.outputs)
+        return self._bound(source.outputs, source.image_shape)
 
-    def _with_outputs(self, outputs: int) -> Self:
+    def _bound(self, outputs: int, image_shape: tuple[int, ...] | None) -> Self:
+        """Under the log loss, two classes need only one logit."""
         bound = copy.copy(self)
-        bound.outputs, bound._counts = outputs, {}
+        bound.outputs = 1 if self.loss == "log" and outputs == 2 else outputs
+        bound._image_shape, bound._counts, bound._shapes = image_shape, {}, {}
         return bound
 
+    @property
+    def takes_images(self) -> bool:
+        """Once its parameters have been counted."""
+        return any(len(shape) > 1 for shape in self._shapes.values())
+
     def start(self, stream: Stream, features: int, width: int) -> nn.Module:
+        return self._built(stream, features, width, self._shapes.get((features, width), (features,)))
+
+    def _built(self, stream: Stream, features: int, width: int, shape: tuple[int, ...]) -> nn.Module:
         with seeded(stream / width):
             module = self._build(features, width, self.outputs)
-        if not isinstance(module, nn.Module) or not trainable(module):
-            raise InputError(
-                f"build returned {type(module).__name__}, but it must return a module with parameters to train."
-            )
-        return copy.deepcopy(module).to(stream.device or "cpu")  # in case build hands out one module every time
+            if not isinstance(module, nn.Module) or not trainable(module):
+                raise InputError(
+                    f"build returned {type(module).__name__}, but it must return a module with parameters to train."
+                )
+            module = copy_of(module)  # in case build hands out one module every time
+            module = _Shaped(module, shape) if len(shape) > 1 else module
+            if is_lazy(module):
+                _outputs_for_zeros(module, features)
+        return module.to(stream.device or "cpu")
 
     def _count(self, features: int, width: float) -> int:
-        """The module's parameters, once its output has been seen to have the right shape."""
+        """The module's parameters, once it has been seen to take images or flat rows, and to give the right shape."""
         if width == np.inf:
             raise InputError("width=inf, but a module has a finite width. NeuralTangent has the limit for two layers.")
         if (key := (int(features), int(width))) not in self._counts:
-            module = self.start(Stream(0), *key).eval()
-            try:
-                with torch.no_grad():
-                    shape = tuple(module(as_inputs(np.zeros((3, key[0])), module)).shape)
-            except (AttributeError, RuntimeError) as error:
-                raise InputError(
-                    f"The module from build{(*key, self.outputs)} fails on rows of {key[0]} numbers: {error}"
-                ) from error
-            if shape != (3, self.outputs) and (shape, self.outputs) != ((3,), 1):
-                raise InputError(
-                    f"The module from build{(*key, self.outputs)} gives an output of shape {shape} for 3 rows, but it "
-                    f"must give {(3, self.outputs)}: one row for each input, and one column for each output."
+            image, faults = self._image_shape, []
+            for shape in [*([image, (1, *image)] if image else []), key[:1]]:  # an image may lack its axis of channels
+                try:
+                    module = self._built(Stream(0), *key, shape)
+                    given = tuple(_outputs_for_zeros(module, key[0]).shape)
+                except (AssertionError, AttributeError, IndexError, RuntimeError, ValueError) as error:
+                    if isinstance(error, InputError):
+                        raise
+                    faults.append(f"fails on rows of {' × '.join(map(str, shape))} numbers: {error}")
+                    continue
+                if given in self._output_shapes():
+                    break
+                faults.append(
+                    f"gives an output of shape {given} for 3 rows, but it must give {(3, self.outputs)}: one row for "
+                    "each input, and one column for each output."
                 )
+            else:
+                raise InputError(f"The module from build{(*key, self.outputs)} {faults[0]}")
+            self._shapes[key] = shape
             self._counts[key] = sum(parameter.numel() for parameter in trainable(module).values())
         return self._counts[key]
+
+    def _output_shapes(self) -> list[tuple[int, ...]]:
+        """For three rows. One output may be flat, and a module may give two logits where one would do."""
+        return [(3, self.outputs), *[(3,), (3, 1 + (self.loss == "log"))] * (self.outputs == 1)]
 
     def parameters(self, features: Any, width: Any) -> Any:
         counts = np.frompyfunc(self._count, 2, 1)(features, width)  # a ufunc, so that it keeps named dimensions
@@ -116,7 +130,16 @@ class ModuleStudent(Student):
         """What each module makes of fixed inputs, which changes with its layers and with its start."""
         digest = hashlib.sha256()
         for features, width in sorted(self._counts):
-            module = frozen_copy(self.start(Stream(0), features, width))
-            digest.update(module(as_inputs(Stream(0).normal(3, features), module)).detach().numpy().round(9).tobytes())
+            rows = Stream(0).normal(3, features)
+            module = frozen_copy(self.start(Stream(0), features, width), rows)
+            digest.update(module(as_inputs(rows, module)).detach().numpy().round(9).tobytes())
             digest.update(repr(module).encode())
         return digest.hexdigest()
+
+
+def _outputs_for_zeros(module: nn.Module, features: int) -> Tensor:
+    was_training = module.training
+    with torch.no_grad():
+        outputs = module.eval()(as_inputs(np.zeros((3, features)), module))
+    module.train(was_training)
+    return outputs

@@ -1,7 +1,6 @@
 """Training several copies of a module at once, each on its own data."""
 
-import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,8 +9,19 @@ from torch import Tensor, nn
 from torch.func import functional_call, stack_module_state, vmap
 
 from overparam.errors import InputError, unknown, whole_number
-from overparam.networks.modules import as_rows, trainable
+from overparam.networks.copies import as_rows, copy_of, trainable
+from overparam.networks.criteria import CRITERIA
 from overparam.problem.streams import Stream
+
+Schedule = Callable[[float], float]
+"""From the share of the steps that are done to the share of the learning rate."""
+
+SCHEDULES: dict[str, Schedule] = {
+    "constant": lambda done: 1.0,
+    "cosine": lambda done: (1 + np.cos(np.pi * done)) / 2,
+    "linear": lambda done: 1 - done,
+    "step": lambda done: 0.1 ** ((done >= 0.5) + (done >= 0.75)),
+}
 
 
 @dataclass(frozen=True)
@@ -21,6 +31,7 @@ class Optimiser:
     steps: int
     batch_size: int | None
     momentum: float
+    schedule: str | Schedule | None = None
 
     def __post_init__(self) -> None:
         if self.name not in ("adam", "sgd"):
@@ -28,6 +39,8 @@ class Optimiser:
         if not (0 < self.learning_rate < np.inf and 0 <= self.momentum < 1):
             raise InputError("learning_rate must be positive, and momentum from 0 up to 1.")
         whole_number("steps", self.steps, 1)
+        if not (self.schedule is None or callable(self.schedule) or self.schedule in SCHEDULES):
+            raise unknown("schedule", self.schedule, SCHEDULES)
         if self.batch_size is not None:
             whole_number("batch_size", self.batch_size, 1)
 
@@ -39,45 +52,52 @@ class Optimiser:
         ridge: float,
         streams: Sequence[Stream],
         weights: Tensor | None = None,
-    ) -> Tensor:
-        """Train the modules in place on (copies, rows, ·) data. Returns each step's data term, as (steps, copies).
+        loss: str = "squared",
+        stops: Sequence[int] = (),
+    ) -> Iterator[Tensor]:
+        """Train the modules in place on (copies, rows, ·) data. At each of `stops`, or at the end, they are up to date,
+        and each step's mean loss so far is yielded, as (steps, copies).
 
-        The loss is (‖y − ŷ‖² + ridge·‖θ‖²)/(2·rows). Both optimisers treat each number on its own, so copies that
-        are trained together do not affect one another. With `weights` (copies, rows), each row's square counts
-        by its weight, and their mean divides the whole loss, so that a learning rate keeps its meaning.
+        What is minimised is (Σ loss + ½·ridge·‖θ‖²)/rows. Both optimisers treat each number on its own, so copies that
+        are trained together do not affect one another. With `weights` (copies, rows), each row counts by its weight,
+        and their mean divides the whole, so that a learning rate keeps its meaning.
         """
         parameters, predict, write_back = _together(modules, X) or _in_turn(modules)
-        rows, decay = X.shape[1], ridge / X.shape[1]
-        roots = None
+        for parameter in parameters:  # fused Adam pairs a weight with its gradient by their places in memory
+            parameter.data = parameter.data.contiguous()
+        criterion, rows, decay = CRITERIA[loss], X.shape[1], ridge / X.shape[1]
         if weights is not None:
-            roots, decay = (weights / weights.mean())[..., None] ** 0.5, decay / float(weights.mean())
+            weights, decay = weights / weights.mean(), decay / float(weights.mean())
         optimiser: torch.optim.Optimizer
         if self.name == "adam":
             optimiser = torch.optim.Adam(parameters, self.learning_rate, weight_decay=decay, fused=True)
         else:
             optimiser = torch.optim.SGD(parameters, self.learning_rate, self.momentum, weight_decay=decay)
-        size, losses = min(self.batch_size or rows, rows), y.new_empty(self.steps, len(X))
+        schedule = self.schedule if callable(self.schedule) else SCHEDULES[self.schedule or "constant"]
+        stops = stops or [self.steps]
+        size, losses = min(self.batch_size or rows, rows), y.new_empty(max(stops), len(X))
         rngs, copies = [stream.generator() for stream in streams], torch.arange(len(X))[:, None]
-        inputs, labels, scales = X, y, roots
-        for step in range(self.steps):
+        inputs, labels, shares = X, y, weights
+        for step in range(max(stops)):
             if size < rows:
                 if (turn := step % (rows // size)) == 0:  # rows that do not fill a batch sit out this pass
                     order = torch.tensor(np.array([rng.permutation(rows) for rng in rngs]))
                 batch = order[:, turn * size : (turn + 1) * size]
                 inputs, labels = X[copies, batch], y[copies, batch]
-                scales = None if roots is None else roots[copies, batch]
+                shares = None if weights is None else weights[copies, batch]
             outputs = predict(inputs)
-            misses = outputs.detach() - labels
-            if scales is not None:
-                outputs, misses = outputs * scales, misses * scales
-            for parameter, gradient in zip(
-                parameters, torch.autograd.grad(outputs, parameters, misses / size, materialize_grads=True), strict=True
-            ):
+            slopes, by_row = criterion.slope(outputs.detach(), labels), criterion.of(outputs.detach(), labels)
+            if shares is not None:
+                slopes, by_row = slopes * shares[..., None], by_row * shares
+            gradients = torch.autograd.grad(outputs, parameters, slopes / size, materialize_grads=True)
+            for parameter, gradient in zip(parameters, gradients, strict=True):
                 parameter.grad = gradient.contiguous()
+            optimiser.param_groups[0]["lr"] = self.learning_rate * float(schedule(step / self.steps))
             optimiser.step()
-            torch.linalg.vector_norm(misses, dim=(1, 2), out=losses[step])
-        write_back()
-        return losses**2 / (2 * size)
+            torch.mean(by_row, dim=1, out=losses[step])
+            if step + 1 in stops:
+                write_back()
+                yield losses[: step + 1]
 
 
 _Copies = tuple[list[Tensor], Callable[[Tensor], Tensor], Callable[[], None]]
@@ -95,7 +115,7 @@ def _together(modules: Sequence[nn.Module], X: Tensor) -> _Copies | None:
     """One batched pass for all the copies, or None if the module cannot be vectorised."""
     if len(modules) == 1:
         return None
-    template = copy.deepcopy(modules[0])
+    template = copy_of(modules[0])
 
     def one(parameters: dict[str, Tensor], buffers: dict[str, Tensor], rows: Tensor) -> Tensor:
         return as_rows(functional_call(template, (parameters, buffers), (rows,)))

@@ -8,8 +8,8 @@ import torch
 import xarray as xr
 
 from overparam.errors import InputError, whole_number
+from overparam.networks.copies import as_inputs, as_rows, frozen_copy, trainable
 from overparam.networks.kernels import kernel_blocks
-from overparam.networks.modules import as_inputs, as_rows, frozen_copy, trainable
 from overparam.networks.optimiser import Optimiser
 from overparam.problem.grid import geomspace
 from overparam.problem.streams import Stream
@@ -29,8 +29,8 @@ def lazy_training(
         Over `step`: both training errors, `train_network` and `train_linearized`; `gap`, the root mean square
         difference of their predictions; and `distance`, ‖θ − θ₀‖/‖θ₀‖ for the network.
     """
-    network, steps = frozen_copy(module), whole_number("steps", steps, 1)
-    inputs, labels = as_inputs(X, network), as_rows(as_inputs(y, network).double())
+    network, steps = frozen_copy(module, X), whole_number("steps", steps, 1)
+    inputs, labels = as_inputs(X, network), as_rows(as_inputs(y, network))
     others, rows = inputs if test is None else as_inputs(test, network), len(inputs)
 
     def state() -> Sequence[torch.Tensor]:
@@ -52,7 +52,8 @@ def lazy_training(
     marks, found = np.r_[0, geomspace(1, steps, 30)], []
     for done, more in zip(marks, np.diff(marks, prepend=0), strict=True):
         if more:
-            Optimiser("sgd", rate, int(more), None, 0.0).train([network], inputs[None], labels[None], 0.0, [Stream(0)])
+            descent = Optimiser("sgd", rate, int(more), None, 0.0)
+            next(descent.train([network], inputs[None], labels[None], 0.0, [Stream(0)]))
         fitted, predicted, weights = state()
         left = (1 - decay) ** int(done)  # the linearisation's path has a closed form in the kernel's eigenbasis
         linearized = first + cross @ (vectors @ (misses * (1 - left) / decay)) * (rate / rows)

@@ -100,7 +100,6 @@ class Logistic:
         return misses * self._weights, chances, chances * np.where(self._labels, -misses, 1 - chances) * self._weights
 
 
-
 class _Hessian:
     """Solves with the loss's Hessian, roughly, since Newton's method mends what a step gets wrong.
 
@@ -149,9 +148,13 @@ class _Hessian:
         """Rows that are fitted with room to spare hardly bend the loss, and are left out of it."""
         active = bend * self._squares > 0.01 * penalty[0]
         rows = slice(None) if active.all() or not active.any() else active
-        hessian = get_blas_funcs("syrk", [features])(1.0, (features[:, rows] * np.sqrt(bend[rows])).T, trans=True, lower=True)
+        hessian = get_blas_funcs("syrk", [features])(
+            1.0, (features[:, rows] * np.sqrt(bend[rows])).T, trans=True, lower=True
+        )
         diagonal, rounding = np.einsum("ii->i", hessian), np.finfo(features.dtype)
-        diagonal += penalty + 100 * rounding.eps * (diagonal + 1e-3 * diagonal.mean()) + rounding.tiny**0.8  # never fails
+        diagonal += (
+            penalty + 100 * rounding.eps * (diagonal + 1e-3 * diagonal.mean()) + rounding.tiny**0.8
+        )  # never fails
         return get_lapack_funcs("potrf", [features])(hessian, lower=True, overwrite_a=True, clean=False)[0]
 
     def _preconditioned(self, residual: Array) -> Array:

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import islice, product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -34,6 +34,7 @@ class Job:
     train: Sample
     test: Sample
     include: tuple[str, ...] = ()
+    stops: tuple[int, ...] = ()  # the rising steps at which it is to be measured, if the grid has that axis
 
 
 class TrainedStudent(Student):
@@ -51,7 +52,7 @@ class TrainedStudent(Student):
 
     @abstractmethod
     def train(self, jobs: Sequence[Job]) -> list[Outcome]:
-        """Make these fits, which all have one setting and one size."""
+        """Make these fits, which all have one setting and one size. With `stops`, give them all at each in turn."""
 
     def settings(self, grid: "Grid", points: Array) -> list[Any]:
         """For each of these points, what a `Job` is to carry."""
@@ -69,13 +70,21 @@ class TrainedStudent(Student):
         self, source: Source, sampler: Sampler, grid: "Grid", points: Array, is_paired: bool, device: str | None
     ) -> Fitter:
         ridges = grid.flat("ridge")[points] if "ridge" in grid.axes else np.zeros(len(points))
-        return TrainedFitter(self, sampler, ridges, self.settings(grid, points))
+        settings = self.settings(grid, points)
+        if "steps" not in grid.axes:
+            return TrainedFitter(self, sampler, ridges, settings, np.arange(len(points)))
+        runs = np.unique(np.column_stack([grid.flat("width")[points], ridges]), axis=0, return_inverse=True)[1]
+        return TrainedFitter(self, sampler, ridges, settings, runs.ravel(), grid.flat("steps")[points])
 
 
 @dataclass(frozen=True)
 class TrainedFitter(Fitter):
+    """Points that have the same number in `runs` are read off one training run, each at its own `steps`."""
+
     student: TrainedStudent
     settings: Sequence[Any]
+    runs: Array
+    steps: Array | None = None
 
     @property
     def _shape(self) -> tuple[int, int, int]:
@@ -95,19 +104,25 @@ class TrainedFitter(Fitter):
         for first in range(0, len(assignments), step):
             batch = dict(enumerate(assignments[first : first + step], start=first))
             draws = {i: self.draw(one) for i, one in batch.items()}
-            for point in np.unique(np.concatenate([one.points for one in batch.values()])):
-                taking_part = [i for i, one in batch.items() if point in one.points]
-                jobs = [job for i in taking_part for job in self._jobs(point, batch[i].own_stream, draws[i])]
-                outcomes = self.student.train(jobs)
-                for order, i in enumerate(taking_part):
-                    predictions = self._predictions(draws[i], outcomes[order * each : (order + 1) * each])
-                    yield Answer(i, np.flatnonzero(batch[i].points == point), np.zeros(1, int), predictions)
+            asked = np.unique(np.concatenate([one.points for one in batch.values()]))
+            for run in np.unique(self.runs[asked]):
+                points = asked[self.runs[asked] == run]
+                stops = () if self.steps is None else tuple(np.unique(self.steps[points]).tolist())
+                taking_part = [i for i, one in batch.items() if run in self.runs[one.points]]
+                jobs = [job for i in taking_part for job in self._jobs(points[0], stops, batch[i].own_stream, draws[i])]
+                outcomes = iter(self.student.train(jobs))
+                for stop, i in product(stops or [None], taking_part):
+                    own, is_here = list(islice(outcomes, each)), self.runs[batch[i].points] == run
+                    if self.steps is not None:
+                        is_here &= self.steps[batch[i].points] == stop
+                    if len(places := np.flatnonzero(is_here)):
+                        yield Answer(i, places, np.zeros(len(places), int), self._predictions(draws[i], own))
 
     def draw(self, assignment: Assignment) -> Draw:
         """On the host, since the student moves its own inputs to the device."""
         return super().draw(assignment._replace(stream=assignment.stream.on_host()))
 
-    def _jobs(self, point: int, stream: Stream, draw: Draw) -> list[Job]:
+    def _jobs(self, point: int, stops: tuple[int, ...], stream: Stream, draw: Draw) -> list[Job]:
         def problem(sample: Sample, column: int) -> Sample:
             return sample if self.sampler.joint else Sample(sample.inputs, sample.labels[[column]])
 
@@ -120,6 +135,7 @@ class TrainedFitter(Fitter):
                 test=problem(draw.test, column),
                 # Responses cost more than a fit, so only a draw's first fit is asked for them.
                 include=self.sampler.question.include if start == k == column == 0 else (),
+                stops=stops,
             )
             for start, k, column in product(*map(range, self._shape))
         ]
@@ -132,7 +148,12 @@ class TrainedFitter(Fitter):
             predictions, fitted = (np.vstack([getattr(one, name) for one in own]) for name in ("predictions", "fitted"))
             norms = [one.extras["weight_norm2"] for one in own if "weight_norm2" in one.extras]
             norm2 = np.resize(norms, (1, len(fitted))) if norms else None
-            return Fits(predictions[None], (draw.train[k].labels - fitted)[None], norm2)
+            return Fits(
+                predictions[None],
+                (draw.train[k].labels - fitted)[None],
+                norm2,
+                fitted=fitted[None] if own[0].least_probability else None,
+            )
 
         values = {
             name: np.array([np.mean([one.extras[name] for one in outcomes if name in one.extras])])

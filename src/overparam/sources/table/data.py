@@ -334,6 +334,8 @@ class Data(Source):
 
     @property
     def label_sizes(self) -> tuple[float, float]:
+        if self.classes is not None:
+            return 0.0, 1.0
         return float(np.abs(self.labels.mean(axis=0)).max()), float(np.sqrt(self.labels.var(axis=0).mean()))
 
     @property
