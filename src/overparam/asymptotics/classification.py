@@ -21,6 +21,10 @@ from overparam.students.student import Layers, Student
 
 _PIECE = 256  # points, whose integrals then stay in the processor's cache
 
+# These two were fitted to measurements at random settings, so that an `ok` point is within `MOST_MISS`.
+_LUCK = 3.0  # in standard deviations of a count
+_SIGN_NOISE = 0.1  # of the signal: what taking its sign adds to the noise
+
 
 def separable_capacity(student: Student, teacher: Teacher, grid: Grid) -> Array:
     """At each point of the grid, the most rows that the student can separate."""
@@ -67,20 +71,17 @@ def _with_best_ridges(problem: Problem, points: int) -> Problem:
 def _is_far(problem: Problem, fit: LogisticFit, finite_size: FiniteSize) -> Array:
     """Two things part a finite model from the limit. One is what parts least squares from it, at the same T.
 
-    The other is luck: a training set is as hard to separate as a usual one with about √M more rows, or fewer. Where the
-    loss bends sharply with the samples, as at the threshold, its mean over that luck is not its value in the middle.
+    The other is luck, in the rows and in the features, which acts as a few more rows or fewer would. Where the loss
+    bends sharply with the samples, as at the threshold, its mean over that luck is not its value in the middle.
     """
-    points, luck = len(fit.q), 1 + _LUCK / np.sqrt(problem.samples)
+    points, fewest = len(fit.q), np.minimum(problem.samples, 2 * problem.parameters)
+    luck = 1 + _LUCK / np.sqrt(fewest)
     around = [LogisticFit(replace(problem, samples=problem.samples * luck**side), points).test for side in (-1, 1)]
-    is_bent = abs(np.mean(around, axis=0) / fit.test - 1) > MOST_MISS / 2
+    is_far = abs(np.mean(around, axis=0) / fit.test - 1) > MOST_MISS / 2
     table = problem.modes.table()
     used = table.total(1 - table.unlearned(fit.T)) + fit.T * problem.tail
-    unused = [np.maximum(1 - used / size, 1e-9) for size in (problem.samples, problem.width)]
-    # A sign keeps 2/π of the power of what it is the sign of. The rest acts as noise.
-    signal = 2 / np.pi * problem.signal / (problem.signal + problem.noise)
-    squares = replace(problem, ridge=np.prod(unused, axis=0) * problem.samples / fit.T, signal=signal, noise=1 - signal)
-    return is_bent | (quantities(squares, points, (), finite_size)["is_far"] > 0)
-
-
-_LUCK = 2.0
-"""In units of √M. Fitted to measurements at random settings, so that an `ok` point is within `MOST_MISS`."""
+    chi, r = (np.maximum(1 - used / size, 1e-9) for size in (problem.samples, problem.width))
+    squares = replace(
+        problem, ridge=chi * r * problem.samples / fit.T, noise=problem.noise + _SIGN_NOISE * problem.signal
+    )
+    return is_far | (quantities(squares, points, (), finite_size)["is_far"] > 0)

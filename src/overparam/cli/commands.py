@@ -28,6 +28,8 @@ def curve(
     samples: Numbers = None,
     width: Numbers = None,
     ridge: Numbers = None,
+    training_time: Numbers = None,
+    label_noise: Numbers = None,
     against: list[str] | None = None,
     limit: bool = False,
     out: Path | None = None,
@@ -47,7 +49,9 @@ def curve(
         file: A CSV, workbook, Parquet or ARFF file; or the example diabetes, digits or mnist.
         samples: Training rows. [default: 512, or 40% of a smaller table]
         width: The student's features; inf is the kernel limit. [default: crowded round the threshold]
-        ridge: The penalty, or best. [default: 1e-6, or 0,best on a table]
+        ridge: The penalty, or best. [default: 1e-6, or 0,best on a table; the log loss takes 0.001 for 1e-6 and 0]
+        training_time: Train a built-in student by gradient flow, and stop it then. The ridge is then 0 by default.
+        label_noise: The share of the training rows whose class is swapped at random.
         against: Add each point's paired difference from the one with this value, as samples=100 or max_depth=4.
         limit: Show the papers' limit of large sizes, even where there is a theory for the sizes in hand.
         out: Save the numbers as .csv, .json or .nc.
@@ -57,7 +61,13 @@ def curve(
 
     run_curve(
         file,
-        {"samples": samples, "width": width, "ridge": ridge},
+        {
+            "samples": samples,
+            "width": width,
+            "ridge": ridge,
+            "training_time": training_time,
+            "label_noise": label_noise,
+        },
         against,
         limit,
         out,

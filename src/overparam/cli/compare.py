@@ -83,7 +83,7 @@ def _against_the_best(measurement: Measurement, name: str, rivals: xr.Dataset, b
     names, found, is_loss = rivals.student.values, rivals[name].values, quantity(name).is_loss
     ratios = found[best] / np.where(found > 0, found, np.inf) if is_loss else np.ones(len(found))
     errors = measurement.difference(name, np.full(len(found), rivals.number[best]), rivals.number.values, ratios).se
-    doubts = [status not in ("ok", "capped", "no_disjoint_sets") for status in rivals.status.values]
+    doubts = [status not in ("ok", "capped", "no_disjoint_sets", "few_fits") for status in rivals.status.values]
     for other in np.argsort(np.abs(found - found[best]), kind="stable"):
         if other == best:
             continue

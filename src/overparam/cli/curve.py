@@ -8,7 +8,7 @@ from typing import Any
 import xarray as xr
 
 import overparam as op
-from overparam.asymptotics.coverage import finite_obstacle
+from overparam.asymptotics.coverage import finite_obstacle, logistic_obstacle
 from overparam.cli import output
 from overparam.cli.options import RunOptions, StudentOptions, TableOptions, TeacherOptions
 from overparam.cli.parsing import make_data, make_teacher, open_workers, question_of, refuse_given, values
@@ -16,6 +16,7 @@ from overparam.cli.students import make_students, parse_params
 from overparam.cli.sweeps import fill_in_sizes, finer
 from overparam.errors import InputError
 from overparam.plots.series import swept
+from overparam.problem.grid import training_axes
 from overparam.problem.quantities import FROM_TWO_FITS, parse_include
 from overparam.students.arguments import parse_grid
 from overparam.students.student import Student
@@ -33,7 +34,7 @@ def run_curve(
     table_options: TableOptions,
     run: RunOptions,
 ) -> None:
-    """`given` holds the words after --samples, --width and --ridge."""
+    """`given` holds the words after --samples, --width, --ridge, --training-time and --label-noise."""
     picture = output.check_outputs(picture, "curve.png", out, keep=file, checkpoint=run.checkpoint)
     source: op.Teacher | op.Data
     if file is None:
@@ -47,7 +48,15 @@ def run_curve(
         source = make_data(file, table_options)
         usual_rtol, usual_ridge = source.useful_rtol, [0, "best"]
         output.note_table(source)
-    (student,) = make_students([student_options.student], student_options, source, run.loss)
+    loss = run.loss or ("log" if teacher_options.labels == "sign" else None)
+    (student,) = make_students([student_options.student], student_options, source, loss, sweeps_ridge=True)
+    training = training_axes(
+        **{name: values(name.replace("_", "-"), given[name]) for name in ("training_time", "label_noise")}
+    )
+    if student.loss == "log":  # at 0 it has no minimum past its threshold
+        usual_ridge = 1e-3 if file is None else [1e-3, "best"]
+    elif "training_time" in training:
+        usual_ridge = 0
     params, question = parse_params(student_options.param), question_of(run)
     sizes = {"samples": given["samples"], "features": teacher_options.features, "width": given["width"]}
     has_sweep = any(isinstance(value, list) for value in (params or {}).values())
@@ -58,8 +67,9 @@ def run_curve(
     options |= {"params": params, "against": parse_params(against, "--against")}
     options["rtol"] = usual_rtol if run.rtol is None else run.rtol
     # The theory takes no time, so a mistake in it shows before the measurement starts.
-    has_theory = isinstance(source, op.Teacher) and student.member.layers_for_theory
-    theory = _theory(student, source, grid, question["include"], limit) if has_theory else None
+    has_theory = isinstance(source, op.Teacher) and student.member.layers_for_theory and "label_noise" not in training
+    theory = _theory(student, source, grid, training, question["include"], limit) if has_theory else None
+    grid |= training
     exact = theory(**grid, include=question["include"]) if theory else None
     with open_workers(run) as workers, output.keeping_finished_rounds(out):
         result = op.measure(student, source, **grid, **question, **options, workers=workers)
@@ -74,10 +84,14 @@ def run_curve(
 
 
 def _theory(
-    student: Student, teacher: Any, grid: dict[str, Any], include: Any, limit: bool
-) -> Callable[..., xr.Dataset]:
+    student: Student, teacher: Any, grid: dict[str, Any], training: dict[str, Any], include: Any, limit: bool
+) -> Callable[..., xr.Dataset] | None:
     """That of the sizes in hand wherever there is one, unless the `limit` is asked for."""
-    obstacle = finite_obstacle(student, teacher, parse_grid(student, teacher, **grid, whole=True))
+    parsed = parse_grid(student, teacher, **grid, whole=True, training=training)
+    if teacher.labels == "sign" and (obstacle := logistic_obstacle(student, teacher, parsed)):
+        output.note(f"There is no theory {obstacle}, so this is the measurement alone.")
+        return None
+    obstacle = finite_obstacle(student, teacher, parsed)
     if others := [group for group in parse_include(include) if group not in FROM_TWO_FITS]:
         obstacle = obstacle or f"for --include {others[0]}"
     if obstacle and not limit:

@@ -93,6 +93,8 @@ class TeacherOptions:
     """The same for the variance of the test inputs' column i, if it is not that in training."""
     inputs: Literal["gaussian", "sphere"] | None = None
     """How inputs and random weights are drawn."""
+    labels: Literal["numbers", "sign"] | None = None
+    """sign makes two classes, which linear and random-features then fit with the logistic loss."""
 
 
 @Parameter(name="*", group="Table (with a FILE)")

@@ -79,6 +79,7 @@ def make_teacher(options: TeacherOptions) -> Teacher:
         None if options.coefficient_decay is None else _power_law(options.coefficient_decay),
         options.inputs or "gaussian",
         test_variances=None if options.test_decay is None else _power_law(options.test_decay),
+        labels=options.labels or "numbers",
     )
 
 

@@ -28,17 +28,17 @@ _BUILT_IN: dict[str, tuple[Any, tuple[str, ...]]] = {
 
 
 def make_students(
-    names: Sequence[str], options: StudentOptions, source: Source, loss: str | None = None
+    names: Sequence[str], options: StudentOptions, source: Source, loss: str | None = None, sweeps_ridge: bool = False
 ) -> list[Student]:
     """Each takes those of the `options` that it has. One that none of them has is a mistake."""
     plain = [name if ":" in name else name.lower().replace("_", "-") for name in names]
-    if loss == "log":  # the linear model of that loss
+    if loss == "log" and not sweeps_ridge:  # the linear model of that loss, which chooses its own
         plain = ["logistic" if name == "linear" else name for name in plain]
     taken = [option for name in plain for option in _BUILT_IN.get(name, (None, ("param",)))[1]]
     refuse_given(
         options, f"has no meaning for --student {' or '.join(names)}.", allowed=("student", "members", "share", *taken)
     )
-    students = [_imported(name) if ":" in name else _named(name, options, source) for name in plain]
+    students = [_imported(name) if ":" in name else _named(name, options, source, loss) for name in plain]
     if options.members is None and options.share is None:
         return students
     if options.members is None:
@@ -46,10 +46,11 @@ def make_students(
     return [Ensemble(student, options.members, 1 if options.share is None else options.share) for student in students]
 
 
-def _named(name: str, options: StudentOptions, source: Source) -> Student:
+def _named(name: str, options: StudentOptions, source: Source, loss: str | None) -> Student:
     if name in _BUILT_IN:
         kind, arguments = _BUILT_IN[name]
-        return kind(**{key: value for key in arguments if (value := getattr(options, key)) is not None})
+        given = {key: value for key in arguments if (value := getattr(options, key)) is not None}
+        return kind(**given, **({"loss": loss} if loss and kind in (Linear, RandomFeatures) else {}))
     from overparam.cli.estimators import ESTIMATORS, TAKES_CATEGORIES
     from overparam.students.estimator import Estimator
 
@@ -61,7 +62,9 @@ def _named(name: str, options: StudentOptions, source: Source) -> Student:
 
 
 def _has_classes(source: Source) -> bool:
-    return isinstance(source, Data) and (source.classes is not None or source.has_only_zero_and_one)
+    if not isinstance(source, Data):
+        return source.describe().get("labels") == "sign"
+    return source.classes is not None or source.has_only_zero_and_one
 
 
 def _imported(name: str) -> Student:

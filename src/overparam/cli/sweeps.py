@@ -48,6 +48,8 @@ def _default(table: Source, size: str) -> int:
 
 def _widths(student: Student, samples: int, features: int) -> np.ndarray:
     layers, samples = student.member.layers_for_theory, int(student.averaging.rows(samples))
+    if student.loss == "log":  # rows can be separated by half as many features, or fewer
+        return around_threshold(samples / 3)
     if not (layers and layers.is_tangent):
         return around_threshold(samples)
     crossing = np.ceil(samples / student.rank(features, 1))  # its threshold is at a few hidden units
@@ -59,13 +61,14 @@ def finer(grid: dict[str, Any], result: xr.Dataset, share: float) -> dict[str, A
 
     `share` is that of the rows which an ensemble gives each member, and so moves the threshold.
     """
-    for name in ("width", "features", "samples", "ridge"):
+    for name in ("width", "features", "samples", "training_time", "ridge"):
         if name in result.dims and result[name].dtype.kind in "if":
             given = result[name].values
             inner = given[(given > 0) & np.isfinite(given)]
             if len(inner) < 2:
                 break
-            dense = np.geomspace(inner.min(), inner.max(), 600)
+            is_costly = "training_time" in grid or "separable" in result  # about a millisecond a point, or several
+            dense = np.geomspace(inner.min(), inner.max(), 120 if is_costly else 600)
             if name in SIZES:
                 crossing = np.ravel(
                     result.coords.get("capacity", np.inf) if name == "samples" else result.samples * share

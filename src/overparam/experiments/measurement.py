@@ -116,6 +116,7 @@ class Measurement:
         with np.errstate(all="ignore"):
             doubts: dict[Status, Any] = {
                 Status.capped: (shortfall > allowed) & (self._stopping.rounds is None),
+                Status.few_fits: self.plan.question.loss == "log" and _is_overcorrected(found),
                 Status.heavy_tailed: (experiment.fitter.distance_from_threshold() <= NO_ERROR_OF_ERROR)
                 | ((shortfall > 1) & ledger.one_round_rules()),
                 Status.out_of_range: ~np.isfinite([(one.value, one.se) for one in scored]).all(axis=(0, 1)),
@@ -148,6 +149,11 @@ class Measurement:
         """These points, which are of one experiment, as a part of a sum."""
         number = self._experiment_of[points[0]]
         return Term(self.plan.experiments[number].sampler, self._ledgers[number], self._place_of[points], factor)
+
+
+def _is_overcorrected(found: dict[str, Estimates]) -> Array | bool:
+    """The jackknife extrapolates in 1/fits along a straight line. That overshoots once the variance is nearly all."""
+    return "variance" in found and found["variance"].value > 0.95 * found["test"].value
 
 
 def point_numbers(plan: Plan) -> tuple[Array, Array, Array]:

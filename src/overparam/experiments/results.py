@@ -93,7 +93,9 @@ class Study:
                 variables |= {label: found.value, f"{label}_se": found.se}
                 if f"{name}_mc_se" in variables:
                     variables[f"{label}_mc_se"] = found.mc_se
-            doubts = np.where(status == Status.no_disjoint_sets, Status.ok, status)  # a difference needs none
+            doubts = np.where(
+                np.isin(status, [Status.no_disjoint_sets, Status.few_fits]), Status.ok, status
+            )  # of the split alone
             either = np.maximum(doubts[points], doubts[before]).reshape(grid.shape)
             coordinates["difference_status"] = (tuple(grid.sizes), status_names(either))
             record["against"] = {dim: str(label) for dim, label in self.against.items()}

@@ -24,7 +24,9 @@ FIGURES = {
     "rbf-learning-curve": "an RBF kernel learns one degree after another",
     "ensemble": "an ensemble removes the peak",
     "shifted-test-set": "test inputs unlike the training inputs",
-    "network-double-descent": "double descent in trained networks (needs PyTorch)",
+    "early-stopping": "early stopping removes the peak",
+    "logistic-double-descent": "the logistic loss peaks where the rows become separable",
+    "network-double-descent": "a network on noisy labels, and its minima through the threshold (needs PyTorch)",
     "network-lazy-training": "wide networks follow their linearisation (needs PyTorch)",
     "network-hessian": "a network's spectrum and susceptibilities through the threshold (needs PyTorch)",
 }

@@ -1,43 +1,121 @@
-"""Double descent in trained networks (after the opening experiments of Mei's lecture).
+"""Double descent in a network with noisy labels (after Mei's opening experiments, and Rocks and Mehta's Sec. VI).
 
-One hidden layer of ReLU units, trained on one-hot digits by full-batch Adam with no ridge. A network has ten labels to
-fit for each row, so the dashed line is where its parameters number ten times the samples. The training error is taken
-to vanish under 5% of the labels' variance. Chosen here: 200 samples, learning rate 0.03, 3,000 steps.
+One hidden layer of tanh units is trained with cross-entropy on 400 digits, a fifth of them wrongly labelled. It sees
+their 12 leading principal components, so that a hidden unit is a small step in capacity. Above: Adam, with a cosine
+schedule and the ridge 0.003. The split is that of the probabilities' squared error, which four training sets give with
+no bias. Below: the Hessian at true minima of the same loss, from three starts on one training set.
 """
 
+from functools import partial
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from torch import nn
+
 import overparam as op
-from overparam.networks import Network
-from overparam.papers.checks import Claim, least_at, peaks_at_threshold, within
-from overparam.papers.reproduction import Effort, Reproduction, panels
+from overparam.networks import Network, minima, perceptron
+from overparam.papers.checks import Claim, Finding, falls, peaks_near, rises, within
+from overparam.papers.reproduction import OWN, Effort, Reproduction, panels
+from overparam.plots.style import COLOURS, GREY
+
+RIDGE, NOISE, COMPONENTS = 3e-3, 0.2, 12
 
 
 def make(effort: Effort) -> Reproduction:
-    data, (samples, steps) = op.Data.example(effort.images), (60, 400) if effort.quick else (200, 3000)
-    crossing = samples * 10 / (data.features + 11)
-    widths = sorted({max(1, round(crossing * ratio)) for ratio in (0.1, 0.2, 0.35, 0.5, 0.7, 1, 1.4, 2, 3, 5, 10)})
-    student = Network(learning_rate=0.03, steps=steps)
-    result = effort.measure(student, data, samples=samples, width=widths, rounds=2 if effort.quick else 4)
+    images = op.Data.example(effort.images)
+    X = images.matrix @ np.linalg.svd(images.matrix[:2000], full_matrices=False)[2][:COMPONENTS].T
+    data = op.Data(X, images.y, scale="overall")
+    samples, steps, widths = (
+        (60, 120, [2, 4, 16]) if effort.quick else (400, 4000, [3, 4, 6, 8, 11, 14, 18, 24, 48, 96])
+    )
+    network = partial(
+        Network, partial(perceptron, activation=nn.Tanh), loss="log", learning_rate=0.05, schedule="cosine"
+    )
+    options = {"samples": samples, "width": widths, "ridge": RIDGE, "label_noise": NOISE, "loss": "squared"}
+    result = effort.measure(network(steps=steps), data, **options, rounds=2 if effort.quick else 6)
+    threshold = float((result.width * result.samples / result.capacity)[0])
 
-    figure, axes = panels(2, 2, "(a) Squared error", "(b) Bias and variance", "(c) Error rate", "(d) Weight norm")
-    for panel, y in zip(
-        axes, (["train", "test"], ["bias2_plus_noise", "variance"], "error_rate", "weight_norm2"), strict=True
-    ):
-        op.plot(result, y=y, ax=panel)
-    vanishes = result.width[int((result.train < 0.05 * result.baseline).values.argmax())].item()
-    source = "Mei, opening experiments"
-    claims = [
-        Claim(
-            source, "A network's error peaks where it has a parameter for each label.", peaks_at_threshold(result.test)
-        ),
-        Claim(
-            source,
-            "A network's error peaks where its training error vanishes.",
-            peaks_at_threshold(result.test.assign_coords(capacity=samples * result.width / vanishes)),
-        ),
-        Claim(
-            source,
-            "Networks far wider than they need be fit their training rows, and generalise best.",
-            within(result.train[-1] / result.baseline[-1].item(), high=0.01) & least_at(result.test, "end"),
-        ),
-    ]
-    return Reproduction(figure, {"measured": result}, claims)
+    rng = np.random.default_rng(effort.seed)
+    rows = rng.permutation(data.rows)[:samples]
+    y = (data.labels[rows].argmax(axis=1) + rng.integers(1, 10, samples) * (np.arange(samples) < NOISE * samples)) % 10
+    probed, count = ([2, 6], 2) if effort.quick else ([4, 8, 14, 24, 36], 3)
+    found = {
+        width: minima(
+            network(steps=steps // 8), data.matrix[rows], y, width=width, ridge=RIDGE, count=count, seed=effort.seed
+        )
+        for width in probed
+    }
+    shapes = xr.concat(
+        [one.drop_dims("eigenvalue") for one in found.values()], xr.DataArray(probed, dims="width", name="width"),
+        coords=["status", "parameters"], compat="equals",
+    )  # fmt: skip
+
+    figure, axes = panels(
+        2,
+        3,
+        *("(a) Error rate", "(b) Bias and variance", "(c) Fits that have every training label right"),
+        *("(d) The Hessian's spectrum at each minimum", "(e) Its largest eigenvalue", "(f) The width of the minimum"),
+        footer="Above: ± 2 standard errors. Below: a point for each minimum. Dashed: half of the fits interpolate.",
+    )
+    for panel, name in zip(axes, ("error_rate", ["bias2_plus_noise", "variance"], "interpolated"), strict=False):
+        op.plot(result, y=name, ax=panel)
+    _draw_minima(axes[3:], found, shapes, threshold)
+
+    typical, mei = shapes.median("minimum"), "Mei, opening experiments"
+    past = {"width": slice(threshold / 1.5, None)}
+    settled = within((shapes.status == "ok").mean().rename("the share that are"), low=1)
+    claims = [Claim(OWN, "The minima are true ones: no gradient, and no direction down.", settled)]
+    if not effort.quick:  # whose networks are too few and too small to judge these by
+        claims += [
+            Claim(
+                mei,
+                "A network's error rate peaks where it first fits its noisy labels.",
+                _peaks_clearly(result, threshold),
+            ),
+            Claim(mei, "The peak is one of variance.", peaks_near(result.variance, [threshold])),
+            Claim(
+                "Rocks and Mehta, VI (a conjecture)",
+                "From the threshold on, wider minima go with lower error.",
+                rises(typical.minimum_width.sel(past)) & falls(result.error_rate.sel(width=slice(threshold, None))),
+            ),
+            Claim(
+                OWN, "Its minima are sharpest near the threshold.", peaks_near(typical.largest_eigenvalue, [threshold])
+            ),
+        ]
+    spectra = {f"minima-{width}": one[["eigenvalues"]] for width, one in found.items()}
+    return Reproduction(figure, {"measured": result, "minima": shapes, **spectra}, claims)
+
+
+def _peaks_clearly(result: xr.Dataset, threshold: float) -> Finding:
+    """Within a factor of 1.5 of the threshold, an `ok` error rate is three errors above its lows on both sides."""
+    rate, error = result.error_rate, result.error_rate_mc_se
+    near = abs(np.log(result.width / threshold)) < np.log(1.5)
+    sides = [rate.where(side & ~near, drop=True) for side in (result.width < threshold, result.width > threshold)]
+    if not all(map(len, sides)) or not near.any():
+        return Finding(False, "the widths do not reach both sides of the threshold")
+    top, lows = rate.where(near).idxmax(), [side.idxmin() for side in sides]
+    holds = result.status.loc[top].item() == "ok" and all(
+        rate.loc[top] - rate.loc[low] > 3 * np.hypot(error.loc[top], error.loc[low]) for low in lows
+    )
+    places = ", ".join(
+        f"{rate.loc[width]:.1%} at width {width:g}" for width in (lows[0].item(), top.item(), lows[1].item())
+    )
+    return Finding(holds, f"error_rate is {places}; the threshold is at {threshold:.3g}")
+
+
+def _draw_minima(axes: list[Axes], found: dict[int, xr.Dataset], shapes: xr.Dataset, threshold: float) -> None:
+    for colour, (width, one) in zip(COLOURS, found.items(), strict=False):
+        share = np.linspace(0, 1, one.sizes["eigenvalue"])
+        axes[0].plot(share, one.eigenvalues.T + RIDGE, color=colour, linewidth=1)[0].set_label(f"width {width}")
+    axes[0].set(yscale="log", xlabel="share of the eigenvalues that are smaller", ylabel="eigenvalue + ridge")
+    axes[0].legend(frameon=False, fontsize=8)
+    labels = {"largest_eigenvalue": "largest eigenvalue", "minimum_width": "geometric mean of 1/√(eigenvalue + ridge)"}
+    for panel, (name, label) in zip(axes[1:], labels.items(), strict=True):
+        panel.loglog(shapes.width, shapes[name], "o", color=COLOURS[0], markersize=4.5)
+        panel.axvline(threshold, color=GREY, linestyle="--", linewidth=0.9)
+        panel.set(xlabel="width", ylabel=label)
+        panel.set_xticks(shapes.width, map(str, found))
+        panel.set_xticks([], minor=True)
+    for panel in axes:
+        panel.spines[["top", "right"]].set_visible(False)

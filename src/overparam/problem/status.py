@@ -15,20 +15,22 @@ class Status(IntEnum):
     ok = 0
     capped = 1
     no_disjoint_sets = 2
-    heavy_tailed = 3
-    clipped = 4
-    out_of_range = 5
-    unfinished = 6
-    diverged = 7
-    superseded = 8
-    outside_theory = 9
-    failed_check = 10
-    beyond_pilot = 11
+    few_fits = 3
+    heavy_tailed = 4
+    clipped = 5
+    out_of_range = 6
+    unfinished = 7
+    diverged = 8
+    superseded = 9
+    outside_theory = 10
+    failed_check = 11
+    beyond_pilot = 12
 
 
 DOUBTS = {
     Status.capped: "the rounds ran out before the precision asked for was met; allow more of them.",
     Status.no_disjoint_sets: "too few rows for two disjoint training sets, so there is no bias or variance.",
+    Status.few_fits: "so large a variance of the log loss needs more fits, so the bias is too low. `test` is sound.",
     Status.heavy_tailed: "a few rows or rare fits rule the mean, so the value and its error are rough.",
     Status.clipped: "the model gave a true class no chance at all, so the log loss depends on where it is cut off.",
     Status.out_of_range: "a number is undefined, or too large or too small for floating point. Rescale the columns.",

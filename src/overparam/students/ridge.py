@@ -67,13 +67,6 @@ class RidgeStudent(Student):
             if ((grid.axes["ridge"].variable == 0) & (rank >= grid.axes["samples"].variable)).any():
                 raise InputError(no_minimum("A student with as many features as samples can separate them"))
 
-    def capacity(self, source: Source, features: "xr.Variable", width: "xr.Variable") -> Any:
-        """How many rows can be separated depends on their labels, so the verbs fill that in."""
-        return width * np.nan if self.loss == "log" else self.interpolation_capacity(source, features, width)
-
-    def interpolation_capacity(self, source: Source, features: "xr.Variable", width: "xr.Variable") -> Any:
-        return super().capacity(source, features, width)
-
     def check_sizes(self, source: Source, grid: "Grid") -> None:
         if "training_time" in grid.axes and np.any(grid["ridge"] == BEST):
             raise InputError("ridge='best' is for a fit that is trained to the end. With training_time, give numbers.")

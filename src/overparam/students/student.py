@@ -176,7 +176,14 @@ class Student(ABC):
         return self.parameters(features, width)
 
     def capacity(self, source: Source, features: "xr.Variable", width: "xr.Variable") -> Any:
-        """How many of this source's rows it can fit exactly: where this meets `samples` is the threshold."""
+        """How many of this source's rows it can fit exactly: where this meets `samples` is the threshold.
+
+        Under the log loss it is how many it can separate. That depends on their labels, so the verbs fill it in.
+        """
+        capacity = self.interpolation_capacity(source, features, width)
+        return capacity * np.nan if self.loss == "log" else capacity
+
+    def interpolation_capacity(self, source: Source, features: "xr.Variable", width: "xr.Variable") -> Any:
         return self.rank(features, width) + self.has_intercept(source)
 
     @abstractmethod

@@ -92,7 +92,7 @@ def measure(
     )
     measurement = study.run()
     result = study.tabulate(measurement)
-    if student.loss == "log" and student.layers_for_theory:
+    if student.loss == "log" and "width" in result.coords:
         from overparam.verbs.separability import with_separable_capacity
 
         return with_separable_capacity(result, student, source, measurement.plan.entrants[0].grid)

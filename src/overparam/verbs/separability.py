@@ -12,15 +12,17 @@ from overparam.students.student import Student
 
 
 def with_separable_capacity(result: xr.Dataset, student: Student, source: Source, grid: Grid) -> xr.Dataset:
-    """From the theory where there is one. Elsewhere from where half of the training sets were separable, or NaN."""
-    if isinstance(source, Teacher) and "label_noise" not in grid.axes and not logistic_obstacle(student, source, grid):
+    """From the theory where there is one. Elsewhere from where half of the training sets were separated, or NaN."""
+    may_have_theory = student.layers_for_theory and "label_noise" not in grid.axes
+    if may_have_theory and isinstance(source, Teacher) and not logistic_obstacle(student, source, grid):
         capacity = separable_capacity(student, source, grid).reshape(grid.shape)
         return result.assign_coords(capacity=(tuple(grid.sizes), capacity))
-    swept = [dim for size in ("width", "samples") for dim in result[size].dims if "separable" in result]
-    if not swept:
+    share = result.get("separable", result.get("interpolated"))
+    swept = [dim for size in ("width", "samples") for dim in result[size].dims]
+    if share is None or not swept:
         return result
-    load = (result.width / result.samples).broadcast_like(result.separable)
-    crossing = xr.apply_ufunc(_half_way, load, result.separable, input_core_dims=[swept[:1]] * 2, vectorize=True)
+    load = (result.width / result.samples).broadcast_like(share)
+    crossing = xr.apply_ufunc(_half_way, load, share, input_core_dims=[swept[:1]] * 2, vectorize=True)
     return result.assign_coords(
         capacity=(result.width / crossing).variable.transpose(*grid.sizes, missing_dims="ignore")
     )
