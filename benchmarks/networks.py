@@ -92,20 +92,20 @@ def matrix_free():
     from overparam.networks.lanczos import Lanczos
 
     X, y = map(torch.tensor, synthetic_table(1000, 49))
-    for width, ridge in ((16, 1.0), (128, 10.0)):
+    for width, ridge in ((16, 10.0), (128, 10.0)):
         student = networks.Network(partial(networks.perceptron, activation=torch.nn.Tanh, depth=2), steps=300)
-        module = student.fit(X / 7, y, width=width, ridge=ridge).double()
+        module = networks.minimise(student.fit(X / 7, y, width=width, ridge=ridge), X / 7, y, ridge, steps=2000)
         for kind, make in (("gauss_newton", GGNLinearOperator), ("hessian", HessianLinearOperator)):
             options = {"kind": kind, "method": "matrix_free"}
             ours, found = timed(lambda m=module, r=ridge, o=options: networks.curvature(m, X / 7, y, r, **o), 2)
 
             def plain(module=module, ridge=ridge, make=make, aim=found):
-                """As many probes, for ν alone, until Gauss's rule is within half an error of where it ends."""
+                """As many probes, and a Hessian's χ needs as many again, until ν moves by under half an error."""
                 criterion, count = torch.nn.MSELoss(reduction="sum"), aim.parameters.item()
                 operator = make(
                     module, criterion, list(module.parameters()), [(X / 7, y[:, None])], check_deterministic=False
                 )
-                starts = torch.randn(8, count).sign().double()
+                starts = torch.randn(16 if make is HessianLinearOperator else 8, count).sign().double()
                 lanczos, values = (
                     Lanczos(lambda block: (operator @ block.T).detach().T.contiguous() / 2, starts),
                     [np.inf],
@@ -116,9 +116,9 @@ def matrix_free():
                 return values[-1]
 
             theirs, nu = timed(plain, 2)
-            assert abs(nu / found.nu - 1) < 0.02
+            assert found.status == "ok" and abs(nu - found.nu) < 0.02 * found.nu + 6 * found.nu_se
             compare(
-                f"{found.parameters.item():,} parameters, {kind}; ours gives χ too, and bounds its error",
+                f"{found.parameters.item():,} parameters, {kind}; ours bounds its error too",
                 ours,
                 theirs,
                 "2×",

@@ -32,8 +32,8 @@ class Lanczos:
         self._product, self.sizes = product, lengths[:, 0].double().cpu().numpy() ** 2
         self._current, self._before = starts / lengths.clamp(min=1e-30), torch.zeros_like(starts)
         self._last = torch.zeros_like(lengths)
-        self._diagonal, self._beside = np.empty((2, 0, len(starts)))  # (steps, starts)
-        self.rounding = torch.finfo(starts.dtype).eps
+        self._diagonal, self._beside = np.zeros((2, 0, len(starts)))  # (steps, starts), and 0 past a start's own count
+        self._counts, self.rounding = np.zeros(len(starts), int), torch.finfo(starts.dtype).eps
 
     @property
     def steps(self) -> int:
@@ -44,22 +44,27 @@ class Lanczos:
         """About the size of the largest eigenvalue."""
         return float(np.max(abs(self._diagonal) + self._beside))
 
-    def advance(self, steps: int) -> None:
-        found = []
+    def advance(self, steps: int, chosen: slice = slice(None)) -> None:
+        """Take that many more steps from the `chosen` starts."""
+        current, before, last, found = self._current[chosen], self._before[chosen], self._last[chosen], []
         for _ in range(steps):
-            image = self._product(self._current)
-            own = torch.linalg.vecdot(image, self._current)[:, None]
-            image = image.addcmul(self._current, own, value=-1).addcmul_(self._before, self._last, value=-1)
+            image = self._product(current)
+            own = torch.linalg.vecdot(image, current)[:, None]
+            image = image.addcmul(current, own, value=-1).addcmul_(before, last, value=-1)
             length = torch.linalg.vector_norm(image, dim=1, keepdim=True)
-            self._last = length * (length > 10 * self.rounding * (own.abs() + self._last))  # or the space is exhausted
-            self._before, self._current = self._current, image.mul_(torch.where(self._last > 0, 1 / length, 0))
-            found.append(torch.cat([own, self._last], dim=1))
-        diagonal, beside = torch.stack(found).double().cpu().numpy().transpose(2, 0, 1)
-        self._diagonal, self._beside = np.vstack([self._diagonal, diagonal]), np.vstack([self._beside, beside])
+            last = length * (length > 10 * self.rounding * (own.abs() + last))  # or else the space is exhausted
+            before, current = current, image.mul_(torch.where(last > 0, 1 / length, 0))
+            found.append(torch.cat([own, last], dim=1))
+        self._before[chosen], self._current[chosen], self._last[chosen] = before, current, last
+        places = self._counts[chosen] + np.arange(steps)[:, None], np.arange(len(self.sizes))[chosen]
+        self._counts[chosen] += steps
+        more = ((0, self._counts.max() - self.steps), (0, 0))
+        self._diagonal, self._beside = np.pad(self._diagonal, more), np.pad(self._beside, more)
+        self._diagonal[places], self._beside[places] = torch.stack(found).double().cpu().numpy().transpose(2, 0, 1)
 
     def _matrix(self, start: int) -> tuple[Array, Array]:
         """Its diagonal, and the entries beside it, of which the last lies outside it."""
-        beside = self._beside[:, start]
+        beside = self._beside[: self._counts[start], start]
         length = int(np.argmin(beside)) + 1 if not beside.all() else len(beside)
         return self._diagonal[:length, start], beside[:length]
 
@@ -79,12 +84,12 @@ class Lanczos:
         gauss, residual, coupling = np.zeros(len(self.sizes)), self.sizes.copy(), np.zeros(len(self.sizes))
         pivot, lower_pivot = np.ones((2, len(self.sizes)))
         with np.errstate(all="ignore"):
-            for diagonal, beside in zip(self._diagonal, self._beside, strict=True):
-                is_live = residual > 0
-                pivot = np.where(is_live, diagonal + ridge - coupling / pivot, 1)
-                lower_pivot = np.where(is_live, diagonal - floor - coupling / lower_pivot, 1)
-                gauss, coupling = gauss + residual / pivot, beside**2
-                residual = residual * coupling / pivot**2
+            for step, (diagonal, beside) in enumerate(zip(self._diagonal, self._beside, strict=True)):
+                live = (residual > 0) & (step < self._counts)
+                pivot = np.where(live, diagonal + ridge - coupling / pivot, pivot)
+                lower_pivot = np.where(live, diagonal - floor - coupling / lower_pivot, lower_pivot)
+                gauss, coupling = np.where(live, gauss + residual / pivot, gauss), np.where(live, beside**2, coupling)
+                residual = np.where(live, residual * coupling / pivot**2, residual)
             last = np.maximum(coupling / lower_pivot - coupling / pivot, 0) + floor + ridge
             return gauss, gauss + np.where(residual > 0, residual / last, 0), residual
 
@@ -96,5 +101,8 @@ class Lanczos:
             for own, coupling in zip(diagonal[1:], beside[:-1] ** 2, strict=True):
                 pivot = own - floor - coupling / pivot
             diagonal, beside = np.append(diagonal, floor + beside[-1] ** 2 / pivot), np.append(beside, 0)
-        nodes, vectors = eigh_tridiagonal(diagonal, beside[:-1])
+        try:
+            nodes, vectors = eigh_tridiagonal(diagonal, beside[:-1])
+        except np.linalg.LinAlgError:  # repeated nodes can defeat the quick methods, but not the QR iteration
+            nodes, vectors = eigh_tridiagonal(diagonal, beside[:-1], lapack_driver="stev")
         return Rule(nodes, self.sizes[start] * vectors[0] ** 2, abs(beside[-1] * vectors[-1]))

@@ -29,7 +29,8 @@ KINDS = ("hessian", "gauss_newton")
 _GRAPH = (
     2**23
 )  # numbers that one batch's graph may hold. Graphs are kept between products if all fit in four times this.
-_CACHED = 2**20  # numbers in the graph, times the vectors that go through it together
+_MOST_TOGETHER = 32  # vectors; more save no overhead that matters, and spill the cache
+_CACHED = 2**22  # numbers in the graph, times the vectors that go through it together
 
 
 class Loss:
@@ -186,7 +187,10 @@ class _Batch:
         self.rows, self._parameters = rows, loss.parameters
         with PlainWeightNorm():
             self._outputs = as_rows(loss.module(loss.inputs[rows]))
-        self._criterion, self._together = loss.criterion, max(1, _CACHED // (loss.numbers_a_row * len(self._outputs)))
+        self._criterion, self._together = (
+            loss.criterion,
+            min(_MOST_TOGETHER, _CACHED // (loss.numbers_a_row * len(self._outputs))),
+        )
         self.value = loss.criterion.of(self._outputs, loss.labels[rows]).sum()
 
     @cached_property

@@ -23,10 +23,11 @@ from overparam.numerics import Array
 from overparam.problem.streams import Stream
 
 _STRONGEST = 3
+_SCOUTS = 4  # probes. All of them lack a given eigenvector, to the residual below, once in 5,000 times.
 _SMALL_RESIDUAL = 0.01  # in ‖r‖², over the probes. An eigenvector that is being missed would leave 0.1 or more.
 _SINGLE_RIDGE = 1e-4  # of the largest eigenvalue. With such a ridge, float32 moves no inverse by over 0.1%.
 _ZERO = 1e-10  # of the largest eigenvalue
-_WORK, _FEWEST_STEPS, _MOST_STEPS = 3e12, 60, 3000  # operations, about a minute of one core; and the steps that it buys
+_WORK, _FEWEST_STEPS, _MOST_STEPS = 3e12, 60, 2000  # operations, about a minute of one core; and the steps that it buys
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,7 @@ class Probing:
             starts["kappa"] = torch.cat([left * balance + sign * right / balance for sign in (1, -1)])
         edges = np.cumsum([0, *map(len, starts.values())])
         self._of = {name: range(edges[place], edges[place + 1]) for place, name in enumerate(starts)}
+        self._scouts = slice(self._exact, self._exact + min(probes, _SCOUTS))
         self._lanczos = Lanczos(self._product, torch.cat(list(starts.values())))
 
     def _product(self, vectors: Tensor) -> Tensor:
@@ -98,26 +100,33 @@ class Probing:
         lanczos, loss = self._lanczos, self._loss
         each = 12 * len(lanczos.sizes) * len(loss.inputs) * max(loss.count, loss.numbers_a_row)
         most_steps = most_steps or int(np.clip(_WORK / each, _FEWEST_STEPS, _MOST_STEPS))
+        chosen = slice(None)
         while True:
-            lanczos.advance(min(max(8, lanczos.steps // 4), most_steps - lanczos.steps))
+            lanczos.advance(min(max(8, lanczos.steps // 4), most_steps - lanczos.steps), chosen)
             least, residual = lanczos.least(self._of["trace"])
             is_saddle = loss.kind == "hessian" and least + self._ridge < -1e-8 * lanczos.top
             floor, is_bounded = self._floor(least)
             responses = self._responses(floor)
-            is_sharp = is_bounded and all(one.is_within(0.5, 1e-3) for one in responses.values())
-            if is_sharp or lanczos.steps >= most_steps or (is_saddle and residual < 0.1 * abs(least)):
+            is_narrow = all(one.is_within(0.5, 1e-3) for one in responses.values())
+            # Once the values stand, or are of no use, only the floor is open, and a few probes can settle that.
+            is_sharp, chosen = is_narrow and is_bounded, self._scouts if is_narrow or is_saddle else slice(None)
+            is_singular = abs(least + self._ridge) <= _ZERO * lanczos.top  # so that no number of steps would do
+            if is_sharp or is_singular or lanczos.steps >= most_steps or (is_saddle and residual < 0.1 * abs(least)):
                 break
         is_usable = is_bounded and all(one.is_within(1, 0.02) for one in responses.values())
         found = self._spectrum(floor, is_bounded)
         for name, one in responses.items():
-            found |= {name: one.value, f"{name}_se": np.hypot(one.scatter, one.open) if is_bounded else np.inf}
+            found |= {
+                name: one.value,
+                f"{name}_se": np.hypot(one.scatter, one.open) + _ZERO * abs(one.value) if is_bounded else np.inf,
+            }
         return found, "not_a_minimum" if is_saddle else "ok" if is_usable else "capped"
 
     def _floor(self, least: float) -> tuple[float, bool]:
         """A point below the spectrum, and whether it surely is one."""
         ridge, lanczos = self._ridge, self._lanczos
         floor = (least + ridge) / 2 - ridge
-        residuals = lanczos.inverse(ridge, floor)[2][self._of["trace"]][self._exact :]
+        residuals = lanczos.inverse(ridge, floor)[2][self._scouts]
         if least + ridge > _ZERO * lanczos.top and residuals.mean() < _SMALL_RESIDUAL:
             return floor if self._loss.kind == "hessian" else max(floor, -0.01 * ridge), True
         is_known = self._loss.kind == "gauss_newton" and ridge > _ZERO * lanczos.top
@@ -154,27 +163,39 @@ class Probing:
         return found
 
     def _spectrum(self, floor: float, is_bounded: bool) -> dict[str, Any]:
-        loss, starts = self._loss, self._of["trace"]
-        rules, zeros = [self._lanczos.rule(start) for start in starts], loss.count - self._size
-        nodes, residuals = (
-            np.concatenate([one.nodes for one in rules]),
-            np.concatenate([one.residuals for one in rules]),
-        )
-        shares = np.concatenate([one.weights / (1 if i < self._exact else self._probes) for i, one in enumerate(rules)])
-        found: dict[str, Any] = {"nu_minus1": zeros / loss.count}
-        # A small residual shows that an eigenvalue is near a node, but not that none is below it. Only the floor does.
-        live = np.flatnonzero(abs(nodes) > max(_ZERO, 100 * self._lanczos.rounding) * self._lanczos.top)
-        for name, sizes in (("smallest_eigenvalue", nodes), ("gap", abs(nodes)), ("largest_eigenvalue", -nodes)):
-            place = live[np.argmin(sizes[live])] if len(live) else 0
-            value = abs(nodes[place]) if name == "gap" else nodes[place]
-            found |= {name: value, f"{name}_se": residuals[place] + 100 * self._lanczos.rounding * self._lanczos.top}
+        rules, zeros = [self._lanczos.rule(start) for start in self._of["trace"]], self._loss.count - self._size
+        found: dict[str, Any] = {"nu_minus1": zeros / self._loss.count}
+        for name, size in (("smallest_eigenvalue", np.positive), ("gap", np.abs), ("largest_eigenvalue", np.negative)):
+            value, found[f"{name}_se"] = self._extreme(rules, size)
+            found[name] = abs(value) if name == "gap" else value
         first_moments = np.array([one.weights @ one.nodes for one in rules])
         trace = self._trace(first_moments, first_moments)
-        found |= {"trace": trace.value, "trace_se": trace.scatter}
+        # A probe's variance is at most 2·‖H − mean‖², which is steadier than the scatter of a few of them.
+        spreads = [one.weights @ (one.nodes - trace.value / self._size) ** 2 for one in rules[self._exact :]]
+        found |= {"trace": trace.value, "trace_se": max(trace.scatter, np.sqrt(2 * np.mean(spreads) / self._probes))}
         found |= self._width(rules, floor) if is_bounded else {"minimum_width": np.nan, "minimum_width_se": np.nan}
-        if zeros:
-            nodes, shares = np.append(nodes, 0), np.append(shares, zeros)
-        return found | {"eigenvalues": np.sort(nodes), "share": shares[np.argsort(nodes)] / shares.sum()}
+        nodes = np.concatenate([one.nodes for one in rules] + [np.zeros(int(zeros > 0))])
+        shares = [one.weights / (1 if place < self._exact else self._probes) for place, one in enumerate(rules)]
+        share = np.concatenate([*shares, np.full(int(zeros > 0), zeros)])
+        return found | {"eigenvalues": np.sort(nodes), "share": share[np.argsort(nodes)] / share.sum()}
+
+    def _extreme(self, rules: list[Rule], size: np.ufunc) -> tuple[float, float]:
+        """The node that is not zero and has the least `size`, and its error.
+
+        A small residual shows that an eigenvalue is near a node, but not that none lies beyond it. That every start has
+        found the same node does. And what cannot be told from zero may hide an eigenvalue that is nearer to it.
+        """
+        rounding = 100 * self._lanczos.rounding * self._lanczos.top
+        zero, best = max(_ZERO * self._lanczos.top, rounding), []
+        for one in rules:
+            if len(live := np.flatnonzero(abs(one.nodes) > zero)):
+                place = live[np.argmin(size(one.nodes[live]))]
+                best.append((size(one.nodes[place]), one.nodes[place], one.residuals[place]))
+        if not best:
+            return 0.0, zero
+        least, value, residual = min(best)
+        may_hide = least > 0 and any(np.any(abs(one.nodes) <= zero) for one in rules)
+        return value, max(residual, np.median([own for own, _, _ in best]) - least, least / 2 * may_hide) + rounding
 
     def _width(self, rules: list[Rule], floor: float) -> dict[str, float]:
         """exp(−½·mean log(eigenvalue + λ))."""

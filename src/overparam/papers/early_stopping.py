@@ -11,7 +11,7 @@ from overparam.asymptotics.validity import MOST_MISS
 from overparam.papers.checks import Claim, falls, follows, peaks_at_threshold
 from overparam.papers.reproduction import OWN, Effort, Reproduction, on_log_axes, panels, unit_teacher
 
-_TIMES = [1, 10, 1000, 1e5]
+_TIMES = [1, 10, 100, 1e5]
 
 
 def make(effort: Effort) -> Reproduction:

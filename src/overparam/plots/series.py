@@ -12,7 +12,7 @@ from overparam.errors import InputError, unknown
 from overparam.problem.results import record_of
 
 SETTINGS = ("samples", "features", "width", "ridge", "training_time", "steps", "label_noise", "signal", "noise")
-_SHORT = {"psi1": "ψ₁", "psi2": "ψ₂"}
+_SHORT = {"training_time": "training time", "label_noise": "label noise", "psi1": "ψ₁", "psi2": "ψ₂"}
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from overparam.students.ridge_paths import regressions_by_width
 from overparam.students.student import Answer, Assignment
 
 _WORK, _SEARCH_WORK = 10, 30  # over a least-squares fit's: for Newton's steps, and for cross-validation
+_FEWEST_AFFORDABLE = 150  # rounds: about what 1% takes at 512 samples
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,10 @@ class LogisticFitter(RidgeFitter):
     def distance_from_threshold(self) -> Array:
         """A ridge bounds the loss, so it has no rare fits that rule its mean."""
         return np.full(len(self.ridges), np.inf)
+
+    def affordable_rounds(self) -> Array:
+        """A round has one column of labels, where least squares has hundreds, so it scatters more."""
+        return np.maximum(super().affordable_rounds(), _FEWEST_AFFORDABLE)
 
     def work(self) -> Array:
         logits = max(1, self.sampler.columns - 1)

@@ -22,6 +22,8 @@ if TYPE_CHECKING:  # workers need not load xarray
 _TESTS = 256
 _MOST_COLUMNS = 128
 """Test rows, and columns of signal and of noise. With more of either, the scatter between training sets rules."""
+_TESTS_OF_SIGNS = 1024
+"""Signs come in one column, and their loss lies in the few rows near the boundary."""
 
 
 def even_directions(stream: Stream, count: int, dimension: int) -> Array:
@@ -73,7 +75,7 @@ class TeacherDraws:
         sets: int = 2,
     ) -> None:
         self.samples, self.features, self.mixture, self.sets = samples, features, mixture, sets
-        self.tests = min(_TESTS, max(16, BATCH // features))
+        self.tests = min(_TESTS_OF_SIGNS if teacher.labels == "sign" else _TESTS, max(16, BATCH // features))
         self.sphere = teacher.on_sphere
         self._function = teacher.function
         self._variances, coefficient_variances = teacher.columns(features)
