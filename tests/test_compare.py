@@ -49,6 +49,7 @@ def test_by_default_a_table_is_cross_validated_at_its_largest_size(data, spy):
     assert sorted(tested) == sorted(data.X[0])
 
 
+@pytest.mark.calibration
 def test_differences_on_a_teacher_have_their_exact_values_and_true_errors():
     exact = np.array([exact_linear(samples, 10, 10, 1, 0.1)[0] for samples in (30, 60)])
     results = [

@@ -87,6 +87,7 @@ def test_the_error_and_each_change_are_those_of_the_whole_table():
     assert "trained on 10,800 rows" in str(whole)
 
 
+@pytest.mark.calibration
 def test_the_best_of_many_useless_values_is_not_flattered():
     rng, gains, helped = np.random.default_rng(0), [], 0
     for seed in range(20):

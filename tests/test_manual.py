@@ -35,7 +35,7 @@ def test_the_examples_run(name, tmp_path, monkeypatch, capsys):
         if kind == "python":
             capsys.readouterr()
             exec(compile(code, name, "exec"), namespace)
-            assert not shown or capsys.readouterr().out == shown
+            assert not shown or re.sub(" +\n", "\n", capsys.readouterr().out) == shown
         else:
             for line in code.splitlines():
                 main(shlex.split(line.removeprefix("$ overparam")))

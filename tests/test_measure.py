@@ -48,6 +48,7 @@ def test_the_bidiagonal_shortcut_agrees_with_full_matrices_at_any_ridge():
 
 
 @pytest.mark.parametrize("inputs", [{}, FLAT], ids=["bidiagonal", "full"])
+@pytest.mark.calibration
 def test_two_standard_errors_cover_the_truth_under_the_default_rule(inputs):
     widths = [4, 14, 64]
     test, bias2 = np.transpose([exact_linear(32, 64, width, 1, 0.1) for width in widths])

@@ -72,6 +72,7 @@ def test_stratified_test_rows_estimate_the_whole_table():
     xr.testing.assert_allclose(result.test, result.baseline)
 
 
+@pytest.mark.calibration
 def test_standard_errors_cover_the_truth_over_fresh_tables():
     rng, scores = np.random.default_rng(0), []
     test, bias2 = np.transpose([exact_linear(samples, 20, 20, 1, 0.5) for samples in (10, 60)])

@@ -26,6 +26,7 @@ UNEQUAL = op.Teacher(input_variances=lambda i: i**-0.3, coefficient_variances=la
     ],
     ids=repr,
 )
+@pytest.mark.calibration
 def test_every_measured_quantity_closes_on_its_theory(student, teacher, features, widths):
     """Finite-size gaps fall as samples^(−2/3) or faster, so 8 times the size must at least halve each one."""
     gaps = []

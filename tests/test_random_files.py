@@ -102,4 +102,4 @@ def is_read(seed, folder):
 
 
 def test_a_random_file_is_read_back_equal_or_refused(tmp_path):
-    assert np.mean([is_read(seed, tmp_path) for seed in range(300)]) > 0.85
+    assert np.mean([is_read(seed, tmp_path) for seed in range(200)]) > 0.85

@@ -15,7 +15,10 @@ def least_coverage(count, rate=0.9):
     return rate - 3 * np.sqrt(rate * (1 - rate) / count)
 
 
-@pytest.mark.parametrize("name", ["heteroscedastic", "grouped", "imbalanced"])
+@pytest.mark.parametrize(
+    "name",
+    ["grouped", *(pytest.param(name, marks=pytest.mark.calibration) for name in ("heteroscedastic", "imbalanced"))],
+)
 def test_two_errors_cover_each_quantity_and_each_difference(name):
     tables, truth = 24, truths(POPULATIONS[name], pairs=150)
     cells = summarise(pd.concat(misses(POPULATIONS[name], truth, seed, is_quick=True) for seed in range(tables)))

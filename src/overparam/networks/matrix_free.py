@@ -195,7 +195,11 @@ class Probing:
             return 0.0, zero
         least, value, residual = min(best)
         may_hide = least > 0 and any(np.any(abs(one.nodes) <= zero) for one in rules)
-        return value, max(residual, np.median([own for own, _, _ in best]) - least, least / 2 * may_hide) + rounding
+        error = max(residual, np.median([own for own, _, _ in best]) - least, least / 2 * may_hide)
+        if abs(value) < 3 * error:  # it may be on its way to a zero, and then the answer is the next node that is not
+            clear = np.concatenate([size(one.nodes[abs(one.nodes) > zero + 3 * one.residuals]) for one in rules])
+            error = max(error, (clear.min() - least) / 2) if len(clear) else error
+        return value, error + rounding
 
     def _width(self, rules: list[Rule], floor: float) -> dict[str, float]:
         """exp(−½·mean log(eigenvalue + λ))."""

@@ -17,6 +17,7 @@ FEATURES = 32
 def make(effort: Effort) -> Reproduction:
     problem = (op.RandomFeatures("softplus"), op.Teacher(noise=0.5, inputs="sphere"))
     setting, samples = {"features": FEATURES, "width": np.inf}, [20, 33, 70, 150, 350, 560, 800, 1300]
+    samples = samples[:-2] if effort.quick else samples
     limit, exact = (
         op.theory(*problem, **setting, samples=np.geomspace(20, 3000, 200), finite=on) for on in (False, True)
     )

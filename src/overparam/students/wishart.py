@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigvalsh_tridiagonal
+from scipy.linalg import lapack
 
 from overparam.numerics import Array
 from overparam.problem.rounds import Predictions
@@ -23,9 +23,10 @@ def wishart_eigenvalues(rng: np.random.Generator, rows: int, columns: int) -> Ar
     """The non-zero eigenvalues of XᵀX, for X a matrix of standard normal entries."""
     small, large = sorted((rows, columns))
     diagonal, beside = rng.chisquare(large - np.arange(small)), rng.chisquare(np.arange(small - 1, 0, -1))
-    values = eigvalsh_tridiagonal(
-        diagonal + np.r_[0, beside], np.sqrt(diagonal[:-1] * beside), lapack_driver="sterf", check_finite=False
-    )
+    sums = diagonal.copy()
+    sums[1:] += beside
+    # LAPACK is called directly, since on a small matrix SciPy's checks take longer than it does.
+    values = lapack.dsterf(sums, np.sqrt(diagonal[:-1] * beside))[0] if small > 1 else sums
     # The smallest can drown in rounding at the threshold; the determinant, known exactly, gives it back.
     if values[0] < 1e-9 * values[-1]:
         values[0] = np.exp(np.log(diagonal).sum() - np.log(values[1:]).sum())

@@ -128,7 +128,9 @@ class Teacher(Source):
 
     def with_classes(self, wanted_by: str) -> Self:
         if self.labels != "sign":
-            raise InputError(f"{wanted_by} needs class labels, but these are numbers. Give Teacher(labels='sign').")
+            raise InputError(
+                f"{wanted_by} needs class labels, but a Teacher's labels are numbers, unless it has labels='sign'."
+            )
         one_hot = copy.copy(self)
         one_hot.outputs = 2
         return one_hot
