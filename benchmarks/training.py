@@ -1,5 +1,6 @@
 """Training time and the logistic loss: their speed, and their limits' statuses beside measurement."""
 
+import os
 import warnings
 
 import numpy as np
@@ -8,10 +9,10 @@ from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 import overparam as op
-from benchmarks.finite import SEED
 from benchmarks.harness import case, compare, report, synthetic_table, timed
 from benchmarks.random_settings import ACTIVATIONS, log_uniform, with_finite_theory, without_finite_theory
 
+SEED = int(os.environ.get("OVERPARAM_SEED", "101"))  # the statuses' rules were fitted on other seeds
 RELU, LOGISTIC = op.RandomFeatures("relu"), op.RandomFeatures("relu", loss="log")
 
 
@@ -38,7 +39,7 @@ def logistic_sweep():
         teacher, fits = op.Teacher(labels="sign"), 2 * 6  # two rounds of six training sets
         ours = timed(lambda z=sizes, t=teacher: op.measure(LOGISTIC, t, **z, rounds=2, workers=1), 2)[0] / fits
         X, G = (
-            rng.standard_normal((samples + 256, features)) / features**0.5,
+            rng.standard_normal((samples + 1024, features)) / features**0.5,
             rng.standard_normal((features, widths[-1])),
         )
         y = X @ rng.standard_normal(features) + 0.1**0.5 * rng.standard_normal(len(X)) > 0

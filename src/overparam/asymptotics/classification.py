@@ -43,7 +43,7 @@ def logistic_theory(student: Student, layers: Layers, teacher: Teacher, grid: Gr
         )
     variables, checks = dict[str, Array](), not are_ratios(grid).all()
     for where, whole in problems(student, teacher, grid):
-        finite_size = FiniteSize.of(layers, teacher, whole)
+        finite_size = FiniteSize.of(layers, teacher, whole).by_analogy()
         for start in range(0, len(where), _PIECE):
             places = np.asarray(where[start : start + _PIECE])
             problem = _with_best_ridges(whole[start : start + _PIECE], len(places))

@@ -49,6 +49,8 @@ def _stopped_early(
     alike = replace(problem, ridge=problem.ridge + _RIDGE_BY_TIME / np.maximum(times, 1e-30))
     found, stopped = quantities(alike, len(times), include, finite_size), np.flatnonzero(times < np.inf)
     if len(stopped):
+        if finite_size:
+            found["is_far"][stopped] = quantities(alike[stopped], len(stopped), (), finite_size.by_analogy())["is_far"]
         for name, values in flow_errors(problem[stopped], times[stopped], include).items():
             found[name][stopped] = values
     return found

@@ -5,7 +5,7 @@ a factor near 1. Their sizes are added, with no credit for any that would cancel
 share of the test error. The factors were fitted to random settings, so that the sum errs on the high side.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -31,10 +31,15 @@ _LEAST_DIMENSION = 10  # for a spectrum
 
 @dataclass(frozen=True)
 class FiniteSize:
-    """What the likely miss needs to know beside the state."""
+    """What the likely miss needs to know beside the state, and how large it may be."""
 
     student: Bends
     teacher: Bends
+    most_miss: float = MOST_MISS
+
+    def by_analogy(self) -> "FiniteSize":
+        """For a fit that is judged by a ridge fit which only resembles it, and so needs room to spare."""
+        return replace(self, most_miss=0.6 * MOST_MISS)
 
     @classmethod
     def of(cls, layers: Layers, teacher: Teacher, problem: Problem) -> "FiniteSize":
@@ -50,7 +55,7 @@ class FiniteSize:
                 miss += self._of_teacher(shares)
             if state.problem.tangent:
                 miss += self._of_few_units(shares, state.problem.tangent.ridge)
-            return ~(miss <= MOST_MISS)
+            return ~(miss <= self.most_miss)
 
     def _of_few_rows(self, shares: "_Shares") -> Array:
         """Rare fits near the threshold; a row more or less; and the one row that fitting the features' mean takes."""
