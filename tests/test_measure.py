@@ -11,6 +11,7 @@ RELU = op.RandomFeatures("relu")
 
 
 @pytest.mark.parametrize("row", reference("finite_size"), ids=lambda row: f"{row.student}-{row.width}")
+@pytest.mark.calibration
 def test_measure_agrees_with_the_plain_loop(row):
     student, teacher, sizes = setting(row)
     result = op.measure(student, teacher, **sizes, rounds=300)

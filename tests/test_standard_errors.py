@@ -15,10 +15,8 @@ def least_coverage(count, rate=0.9):
     return rate - 3 * np.sqrt(rate * (1 - rate) / count)
 
 
-@pytest.mark.parametrize(
-    "name",
-    ["grouped", *(pytest.param(name, marks=pytest.mark.calibration) for name in ("heteroscedastic", "imbalanced"))],
-)
+@pytest.mark.calibration
+@pytest.mark.parametrize("name", ["heteroscedastic", "grouped", "imbalanced"])
 def test_two_errors_cover_each_quantity_and_each_difference(name):
     tables, truth = 24, truths(POPULATIONS[name], pairs=150)
     cells = summarise(pd.concat(misses(POPULATIONS[name], truth, seed, is_quick=True) for seed in range(tables)))
@@ -30,7 +28,7 @@ def test_two_errors_cover_each_quantity_and_each_difference(name):
     assert cells.stated.filter(like="less").between(1 / slack, slack).all()
 
 
-@pytest.mark.parametrize("samples", [150, 400])
+@pytest.mark.parametrize("samples", [150, pytest.param(400, marks=pytest.mark.calibration)])
 def test_the_error_of_a_small_ridges_gain_is_its_true_scatter(samples):
     rng, found = np.random.default_rng(0), []
     for seed in range(60):
@@ -91,6 +89,7 @@ def test_features_that_overflow_are_never_ok(size, ridge):
     assert (result.status != "ok").all()
 
 
+@pytest.mark.calibration
 def test_a_forecast_from_few_spare_rows_covers_the_truth():
     rng, covered = np.random.default_rng(0), []
     for _ in range(40):

@@ -4,6 +4,7 @@ J is the Jacobian of the outputs at every row, times the root S of the loss's se
 Gauss-Newton matrix for either loss. Products take a block of vectors, as rows.
 """
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any
@@ -226,7 +227,8 @@ class _Batch:
         getattr(self, graph)
         if self._together > 2 and len(vectors) > 1:
             try:
-                return torch.vmap(back, chunk_size=self._together)(vectors)
+                with warnings.catch_warnings(action="ignore"):  # that some operations gain nothing by it
+                    return torch.vmap(back, chunk_size=self._together)(vectors)
             except RuntimeError:
                 self._together = 1
         try:
