@@ -63,7 +63,7 @@ def _named(name: str, options: StudentOptions, source: Source, loss: str | None)
 
 def _has_classes(source: Source) -> bool:
     if not isinstance(source, Data):
-        return source.describe().get("labels") == "sign"
+        return source.has_signs
     return source.classes is not None or source.has_only_zero_and_one
 
 

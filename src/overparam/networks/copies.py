@@ -18,6 +18,11 @@ def trainable(module: nn.Module) -> dict[str, Tensor]:
     return {name: parameter for name, parameter in module.named_parameters() if parameter.requires_grad}
 
 
+def flat_weights(module: nn.Module) -> Tensor:
+    """The trainable weights end to end, whatever their layout in memory."""
+    return torch.cat([parameter.detach().flatten() for parameter in trainable(module).values()])
+
+
 def is_lazy(module: nn.Module) -> bool:
     return any(map(nn.parameter.is_lazy, module.parameters()))
 

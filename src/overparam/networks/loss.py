@@ -95,6 +95,11 @@ class Loss:
         """The rows of J."""
         return len(self.inputs) * self.ranks
 
+    @property
+    def is_dual(self) -> bool:
+        """Whether JJᵀ is the smaller matrix with this curvature's spectrum, but for its zeros."""
+        return self.kind == "gauss_newton" and self.constraints < self.count
+
     @cached_property
     def numbers_a_row(self) -> int:
         """How many the graph of the outputs holds."""

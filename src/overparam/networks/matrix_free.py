@@ -57,7 +57,7 @@ class Probing:
 
     def __init__(self, loss: Loss, ridge: float, fresh: Array | None, stream: Stream, probes: int) -> None:
         self._ridge, self._stream, self._probes = ridge, stream, probes
-        self._is_dual = loss.kind == "gauss_newton" and loss.constraints < loss.count
+        self._is_dual = loss.is_dual
         self._size = loss.constraints if self._is_dual else loss.count
         self._loss = loss.in_single_precision()
         strongest, top = self._strongest()

@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from torch import nn
 
 from overparam.errors import InputError, whole_number
-from overparam.networks.copies import differentiable
+from overparam.networks.copies import differentiable, flat_weights
 from overparam.networks.loss import Loss
 from overparam.networks.network import Network
 from overparam.networks.responses import curvature
@@ -40,7 +40,7 @@ def minimise(
         value, gradient = objective.value_and_gradient()
         return value + ridge / 2 * float(weights @ weights), gradient.double().cpu().numpy() + ridge * weights
 
-    start = torch.cat([parameter.detach().flatten() for parameter in objective.parameters]).double().cpu().numpy()
+    start = flat_weights(objective.module).double().cpu().numpy()
     options = {"maxiter": steps, "maxfun": 2 * steps, "ftol": 0, "gtol": 1e-8, "maxcor": 20}
     with differentiable(), one_thread():
         value_and_gradient(minimize(value_and_gradient, start, jac=True, method="L-BFGS-B", options=options).x)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from overparam.errors import InputError
-from overparam.networks.copies import as_inputs, as_rows, differentiable, trainable
+from overparam.networks.copies import as_inputs, as_rows, differentiable, flat_weights
 from overparam.networks.criteria import CRITERIA
 from overparam.networks.loss import Loss
 from overparam.networks.modules import Build, ModuleStudent, seeded
@@ -134,7 +134,10 @@ class Network(ModuleStudent, TrainedStudent):
         """By stop, then by job."""
         first, features = jobs[0], jobs[0].train.inputs.shape[1]
         modules = [self.start(job.start, features, first.setting["width"]) for job in jobs]
-        starts, outputs = [_weights(module) for module in modules], _output_count(modules[0], first.train.inputs)
+        starts, outputs = (
+            [flat_weights(module).double() for module in modules],
+            _output_count(modules[0], first.train.inputs),
+        )
         units = [Units.of(job.train.labels if self.standardises_target else None) for job in jobs]
         X = as_inputs(np.array([self._inputs(job.train) for job in jobs]), modules[0])
         labels = [own.standard(job.train.labels)[-outputs:].T for job, own in zip(jobs, units, strict=True)]
@@ -158,7 +161,7 @@ class Network(ModuleStudent, TrainedStudent):
                 for sample in (job.train, job.test)
             )
         module.train()
-        labels, weights = units.standard(job.train.labels), _weights(module)
+        labels, weights = units.standard(job.train.labels), flat_weights(module).double()
         power, tenth = np.mean(labels**2), max(1, len(losses) // 10)
         # A run that is read off at chosen steps is meant to be caught on its way.
         diverged = not (np.isfinite(predictions).all() and (job.stops or losses[-1] <= 10 * (losses[0] + power)))
@@ -200,7 +203,3 @@ class Network(ModuleStudent, TrainedStudent):
 def _output_count(module: nn.Module, inputs: Array) -> int:
     with torch.no_grad():
         return as_rows(module.eval()(as_inputs(inputs[:2], module))).shape[1]
-
-
-def _weights(module: nn.Module) -> Tensor:
-    return torch.cat([parameter.detach().flatten() for parameter in trainable(module).values()]).double()

@@ -13,7 +13,7 @@ import xarray as xr
 from torch import nn
 
 from overparam.errors import InputError, unknown, whole_number
-from overparam.networks.copies import differentiable
+from overparam.networks.copies import differentiable, flat_weights
 from overparam.networks.loss import Loss
 from overparam.networks.matrix_free import Probing
 from overparam.numerics import Array
@@ -78,7 +78,7 @@ def curvature(
             features = objective.inputs.shape[1]
             fresh = (stream / "inputs").normal(1024, features) * np.sqrt(teacher.columns(features)[0])
         found, status = responses(objective, float(ridge), fresh, stream, method, *effort)
-        weights = torch.cat([parameter.detach().flatten() for parameter in objective.parameters])
+        weights = flat_weights(objective.module)
         found["gradient_norm"] = (objective.value_and_gradient()[1] + ridge * weights).norm()
     if not ridge and found.get("nu_minus1", 0) > 0:  # weights that the data leave free respond without limit
         found["nu"] = np.inf
@@ -96,7 +96,7 @@ def responses(
     steps: int | None = None,
 ) -> Found:
     """`fresh` are new rows from the teacher, for κ. At ridge 0, `nu` is only its finite part."""
-    dual = loss.kind == "gauss_newton" and loss.constraints < loss.count
+    dual = loss.is_dual
     side = loss.constraints if dual else loss.count
     if method == "matrix_free" or (method == "auto" and (side > LARGEST_EXACT or 6 * side**2 > free_numbers())):
         return Probing(loss, ridge, fresh, stream, probes).run(steps)

@@ -215,6 +215,11 @@ class Source(ABC):
         """New rows, as the built-in students would see them."""
 
     @property
+    def has_signs(self) -> bool:
+        """Whether it is a teacher whose labels are the signs of its outputs."""
+        return False
+
+    @property
     def on_sphere(self) -> bool:
         return False
 

@@ -41,7 +41,7 @@ def built_in_student(student: Any, source: Any, verb: str) -> BuiltIn:
         raise InputError(
             f"Here `{verb}` takes Linear, RandomFeatures, NeuralTangent or Kernel. For any other, use `measure`."
         )
-    if verb != "theory" and (student.loss == "log" or source.describe().get("labels") == "sign"):
+    if verb != "theory" and (student.loss == "log" or source.has_signs):
         raise InputError(f"`{verb}` is for the squared loss, on labels that are no signs. Use `measure` or `theory`.")
     return student
 

@@ -66,8 +66,10 @@ def settle_special_numbers(column: Column, options: Options) -> None:
 
 def kind_of_cell(cell: str) -> str:
     """One of gap, number, amount, moment and word, by the look of this cell alone."""
-    if is_gap(cell) or is_number(cell):
-        return "gap" if is_gap(cell) else "number"
+    if is_gap(cell):
+        return "gap"
+    if is_number(cell):
+        return "number"
     return "moment" if is_moment(cell) else "amount" if _AMOUNT.fullmatch(cell.strip()) else "word"
 
 

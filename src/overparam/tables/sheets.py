@@ -38,7 +38,7 @@ class Draft:
 
 def text_columns(chosen: Mapping[str, list[str]]) -> set[str]:
     """Groups are labels, even if they look like numbers."""
-    return {*chosen["text"], *chosen["groups"]} - {*chosen["times"], *chosen["weights"]} | set(chosen["text"])
+    return set(chosen["text"]) | (set(chosen["groups"]) - {*chosen["times"], *chosen["weights"]})
 
 
 def read_sheet(sheet: Sheet, options: Options, findings: Findings, unsaved: Sequence[tuple[int, int]] = ()) -> Draft:

@@ -105,6 +105,10 @@ class Teacher(Source):
         return variances / variances.sum()
 
     @property
+    def has_signs(self) -> bool:
+        return self.labels == "sign"
+
+    @property
     def on_sphere(self) -> bool:
         return self.inputs == "sphere"
 
