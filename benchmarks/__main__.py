@@ -13,6 +13,7 @@ for module in (
     "training",
     "peers",
     "scale",
+    "gpu",
     "networks",
     "verbs",
     "reading",

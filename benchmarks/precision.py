@@ -7,22 +7,21 @@ import overparam as op
 from benchmarks.harness import case, report, timed
 from benchmarks.plain_loop import one_round
 
-WIDTHS = op.geomspace(64, 4096, 20)
-ROUNDS = 60
+ROUNDS = 150  # which leave one width's ratio uncertain by a sixth, and the median by 5%
 
 
-def time_by_variance(activation, teacher, features, target):
+def time_by_variance(activation, teacher, features, target, samples=512):
     """The plain loop's time × variance over ours, at each width. Both times are for the whole sweep."""
-    rng = np.random.default_rng(0)
+    rng, widths = np.random.default_rng(0), op.geomspace(samples // 8, 8 * samples, 20)
     student = op.RandomFeatures(activation) if activation else op.Linear()
 
     def plain():
-        sweep = [(512, features or width, width, 1e-6, activation, teacher) for width in WIDTHS]
+        sweep = [(samples, features or width, width, 1e-6, activation, teacher) for width in widths]
         return np.array([[one_round(rng, *point) for point in sweep] for _ in range(ROUNDS)])
 
     def ours():
-        sizes = {"features": features, "width": WIDTHS} if features else {"features": WIDTHS}
-        return op.measure(student, op.Teacher(teacher), samples=512, **sizes, ridge=1e-6, rounds=ROUNDS, workers=1)
+        sizes = {"features": features, "width": widths} if features else {"features": widths}
+        return op.measure(student, op.Teacher(teacher), samples=samples, **sizes, ridge=1e-6, rounds=ROUNDS, workers=1)
 
     with threadpool_limits(1):
         (plain_time, rounds), (our_time, result) = timed(plain), timed(ours)
@@ -32,19 +31,26 @@ def time_by_variance(activation, teacher, features, target):
                 plain_time * rounds[..., column].var(axis=0, ddof=1) / ROUNDS / (our_time * result[f"{name}_se"] ** 2)
             )
         figures = ("exact" if gain > 1e9 else f"{gain:,.0f}×" for gain in (np.median(gains), gains.min()))
-        report(f"{name}: median width, worst width", ", ".join(figures), target)
+        report(f"{name} at {samples} samples: median width, worst width", ", ".join(figures), target)
 
 
 @case
 def precision():
     """time × variance on the 20 widths of Fig. 3, one thread each, beside the plain loop"""
-    time_by_variance("relu", "linear", 128, "500×, 150×")
+    time_by_variance("relu", "linear", 128, "1,000×, 300×")
+
+
+@case
+def precision_other_sizes():
+    """the same at sizes that nothing was tuned to"""
+    for samples, features in ((100, 40), (300, 50), (400, 250), (700, 100)):
+        time_by_variance("relu", "linear", features, "1,000×, 300×", samples)
 
 
 @case
 def precision_tanh():
     """the same for a tanh teacher"""
-    time_by_variance("relu", "tanh", 128, "100×")
+    time_by_variance("relu", "tanh", 128, "600×")
 
 
 @case

@@ -73,19 +73,3 @@ def ten_times_the_size():
         lambda: op.measure(RELU, TEACHER, samples=5120, features=1280, width=40_960, ridge=1e-6, rounds=2)
     )
     report("two rounds", seconds(elapsed))
-
-
-@case
-def gpu():
-    """a round at 4,096 samples on a GPU, beside all of this machine's cores"""
-    import torch
-
-    if not torch.cuda.is_available():
-        report("there is no GPU here", "not measured")
-        return
-    sizes = {"samples": 4096, "features": 1024, "width": op.geomspace(512, 32_768, 8), "ridge": 1e-6}
-    op.measure(RELU, TEACHER, **sizes, rounds=2, device="cuda")
-    ours, theirs = (
-        timed(lambda d=device: op.measure(RELU, TEACHER, **sizes, rounds=16, device=d))[0] for device in ("cuda", "cpu")
-    )
-    compare("16 rounds of 8 widths", ours, theirs, "20× on 16 cores")

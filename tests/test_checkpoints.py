@@ -237,7 +237,8 @@ def test_a_stored_checkpoint_gives_its_result_and_takes_more_rounds(name, tmp_pa
     more, fresh = again(rounds=12), again(rounds=40, checkpoint=None)
     assert (more.rounds == 12).all()
     assert_within_errors(more, "test", fresh.test)
-    assert ((more.test_se / fresh.test_se).clip(0.5, 3) == more.test_se / fresh.test_se).all()
+    ratio = more.test_se / again(rounds=40).test_se  # a fresh run has other draws, which may scatter less
+    assert (ratio.clip(0.5, 3) == ratio).all()
     xr.testing.assert_identical(again(rounds=12), more)
     assert_same_rounds(again(), held)
     with closing(sqlite3.connect(path)) as database:

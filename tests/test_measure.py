@@ -188,7 +188,7 @@ def test_status_says_why_a_point_is_doubtful():
 
 def test_an_exact_fit_needs_no_extra_rounds():
     result = op.measure(op.Linear(), op.Teacher(noise=0, **FLAT), samples=40, features=10)
-    assert (result.status.item(), int(result.rounds)) == ("ok", 20)
+    assert (result.status.item(), int(result.rounds)) == ("ok", 6)
     assert result.test < 1e-20
 
 

@@ -37,10 +37,12 @@ def needs_extra(what: str, extra: str) -> str:
     return f'{what} needs the `{extra}` extra. In overparam\'s folder, run: pip install ".[{extra}]"'
 
 
-def whole_number(argument: str, given: Any, least: int) -> int:
-    """`given` as an int, if it is a whole number of at least `least`."""
+def whole_number(argument: str, given: Any, least: int, most: int | None = None) -> int:
+    """`given` as an int, if it is a whole number from `least` up to `most`."""
     if isinstance(given, bool) or not isinstance(given, Real) or given % 1 != 0 or given < least:
         raise InputError(f"{argument}={given!r}, but it must be a whole number of at least {least}.")
+    if most is not None and most < given:  # type: ignore[operator]
+        raise InputError(f"{argument}={given!r}, but the most is {most:,}.")
     return int(given)  # type: ignore[call-overload]
 
 

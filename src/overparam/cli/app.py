@@ -1,6 +1,10 @@
 """The `overparam` command."""
 
+import atexit
+import gc
+import io
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
@@ -44,12 +48,26 @@ def _notes_as_lines() -> Iterator[None]:
         yield
 
 
+def _take_over_the_process() -> None:
+    """Settings for a process that does nothing else."""
+    for threshold in ("MMAP", "TRIM"):  # lets workers keep their arrays' memory from one round to the next
+        os.environ.setdefault(f"MALLOC_{threshold}_THRESHOLD_", str(2**28))
+    # The imports make half a million lasting objects. Searching them for garbage, as they come and again at the exit,
+    # takes half a second.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that workers and files are tidied away
+    for stream in (sys.stdout, sys.stderr):  # a pipe on Windows has a code page with no Greek letters
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. A user's mistake is one message and exit status 2."""
     if "explore" not in (sys.argv if arguments is None else arguments)[:2]:
         os.environ["MPLBACKEND"] = "agg"
-    for threshold in ("MMAP", "TRIM"):  # lets workers keep their arrays' memory from one round to the next
-        os.environ.setdefault(f"MALLOC_{threshold}_THRESHOLD_", str(2**28))
+    if arguments is None:
+        _take_over_the_process()
     warnings.filterwarnings("ignore", "A worker stopped")  # joblib replaces a worker that has grown, and loses nothing
     try:
         with _notes_as_lines():

@@ -15,6 +15,7 @@ from overparam.cli.parsing import make_data, make_teacher, open_workers, questio
 from overparam.cli.students import make_students, parse_params
 from overparam.cli.sweeps import fill_in_sizes, finer
 from overparam.errors import InputError
+from overparam.experiments.stopping import FOR_CURVE
 from overparam.plots.series import swept
 from overparam.problem.grid import training_axes
 from overparam.problem.quantities import FROM_TWO_FITS, parse_include
@@ -39,14 +40,15 @@ def run_curve(
     source: op.Teacher | op.Data
     if file is None:
         refuse_given(table_options, "needs a FILE: overparam curve FILE --target COLUMN.")
-        source, usual_rtol = make_teacher(teacher_options), 0.01
+        source = make_teacher(teacher_options)
+        usual_rtol: object = 0.01
         usual_ridge: object = 1e-6  # that of Rocks and Mehta's figures
     else:
         refuse_given(teacher_options, "describes a teacher, so it cannot go with a FILE.")
         if limit:
             raise InputError("--limit is a teacher's theory, so it cannot go with a FILE.")
         source = make_data(file, table_options)
-        usual_rtol, usual_ridge = source.useful_rtol, [0, "best"]
+        usual_rtol, usual_ridge = FOR_CURVE, [0, "best"]
         output.note_table(source)
     loss = run.loss or ("log" if teacher_options.labels == "sign" else None)
     (student,) = make_students([student_options.student], student_options, source, loss, sweeps_ridge=True)

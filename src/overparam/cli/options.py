@@ -148,7 +148,7 @@ class RunOptions:
     scoring: list[str] | None = None
     """scikit-learn's scorers to add, such as roc_auc,f1 or neg_mean_absolute_error."""
     rtol: float | None = None
-    """The relative Monte Carlo error to aim for. [default: 0.01, or more where a small table's own error is larger]"""
+    """The relative Monte Carlo error to aim for. [default: 0.01; on a table, what its curve or size calls for]"""
     rounds: int | None = None
     """Run exactly this many rounds instead."""
     max_rounds: int | None = None

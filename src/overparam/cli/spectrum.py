@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import xarray as xr
 
 import overparam as op
 from overparam.cli import output
@@ -10,6 +11,8 @@ from overparam.cli.options import StudentOptions, TeacherOptions
 from overparam.cli.parsing import make_teacher, refuse_given, values
 from overparam.cli.students import make_students
 from overparam.errors import InputError, whole_number
+
+_MOST_DRAWS = 10_000  # a histogram is smooth long before
 
 
 def run_spectrum(
@@ -34,11 +37,13 @@ def run_spectrum(
     if width is None and not student.width_counts_columns:
         width = 2 * samples
     sizes = {"samples": samples, "features": features, "width": width}
+    seeds = range(seed, seed + whole_number("draws", draws, 1, _MOST_DRAWS))
+    fits = (op.fit(student, teacher, **sizes, seed=one) for one in seeds)
+    first = next(fits)  # it refuses sizes that are too large
     law = op.spectrum(student, teacher, **sizes)
-    fits = [op.fit(student, teacher, **sizes, seed=seed + draw) for draw in range(whole_number("draws", draws, 1))]
 
-    spectra = np.array([fit.eigenvalues for fit in fits])
-    rank, has_outlier = fits[0].rank, bool(law.outlier > law.bulk_high.max())
+    spectra = np.array([first.eigenvalues, *(fit.eigenvalues for fit in fits)])
+    rank, has_outlier = first.rank, bool(law.outlier > law.bulk_high.max())
     rows = [("share at zero", law.zero_mass, 1 - rank / spectra.shape[1])]
     edges = np.column_stack([law.bulk_low, law.bulk_high]).ravel()
     ends = {0: spectra[:, -rank].mean(), len(edges) - 1: spectra[:, -min(rank, 1 + has_outlier)].mean()}
@@ -52,4 +57,4 @@ def run_spectrum(
     output.print_columns([("", list(names)), ("theory", numbers[0]), ("sampled", numbers[1])])
     output.explain_doubts([law.status.item()])
     saved = law if out and out.suffix.lower() == ".nc" else law.drop_dims("bulk")
-    output.save(saved, out, picture, lambda: op.plot(law, *fits))
+    output.save(saved, out, picture, lambda: op.plot(law, xr.Dataset({"eigenvalues": (("draw", "mode"), spectra)})))

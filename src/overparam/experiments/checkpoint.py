@@ -22,6 +22,8 @@ from overparam.numerics import Array
 from overparam.problem.rounds import Evidence
 
 FORMAT_VERSION = 2
+DRAWS_VERSION = 3
+"""Goes up when a seed starts to give other rounds. In 2 tables got new splits, and in 3 teachers got stacks."""
 _APPLICATION = 0x4F565052  # marks the file as ours
 _PATIENCE = 60  # seconds to wait for another process that is writing to the file
 
@@ -37,13 +39,13 @@ class Header:
         fingerprint: Stands for everything that a round's evidence depends on.
         description: The call, in JSON.
         version: The file's format.
-        draws: The format in which it was begun, which fixes how its rounds are drawn.
+        draws: The `DRAWS_VERSION` with which it was begun, and with which it goes on.
     """
 
     fingerprint: str
     description: str
     version: int = FORMAT_VERSION
-    draws: int = FORMAT_VERSION
+    draws: int = DRAWS_VERSION
 
 
 class Checkpoint:
@@ -112,7 +114,7 @@ class Checkpoint:
                 run(f"PRAGMA application_id = {_APPLICATION}")
                 run(f"PRAGMA user_version = {FORMAT_VERSION}")
                 run("CREATE TABLE run (fingerprint TEXT, description TEXT, draws INTEGER)")
-                run("INSERT INTO run VALUES (?, ?, ?)", (fingerprint, description, FORMAT_VERSION))
+                run("INSERT INTO run VALUES (?, ?, ?)", (fingerprint, description, DRAWS_VERSION))
                 run("CREATE TABLE rounds (experiment, phase, number, points, layout, numbers, batch, checksum)")
                 run("CREATE INDEX by_round ON rounds (experiment, phase, number)")
 

@@ -16,7 +16,7 @@ from overparam.experiments.planning import Entry, Plan, make_plan
 from overparam.experiments.resuming import resume
 from overparam.experiments.runner import Runner
 from overparam.experiments.stopping import Stopping
-from overparam.experiments.uncertainty import Estimates, estimate
+from overparam.experiments.uncertainty import Estimates, estimate, widened_for_few_rounds, with_rounding
 from overparam.numerics import Array
 from overparam.problem.grid import distinct_combinations
 from overparam.problem.quantities import GROUPS, quantity
@@ -24,7 +24,7 @@ from overparam.problem.status import Status, worst
 from overparam.problem.streams import Stream
 from overparam.sources.source import Question, Source, Term
 from overparam.students.arguments import describe
-from overparam.students.student import NO_ERROR_OF_ERROR
+from overparam.students.student import ENOUGH_ROUNDS, NO_ERROR_OF_ERROR
 
 
 @dataclass(frozen=True)
@@ -91,6 +91,10 @@ class Measurement:
         experiment, ledger = self.plan.experiments[number], self._ledgers[number]
         zeros = np.zeros(len(experiment))
         found = {name: estimate(name, [term]) for name in ledger.names if quantity(name).is_reported}
+        if (rounding := experiment.fitter.rounding()).any():
+            found = {name: with_rounding(one, rounding) for name, one in found.items()}
+        if self._stopping.rounds is None and experiment.fitter.fewest_rounds < ENOUGH_ROUNDS:
+            found = {name: widened_for_few_rounds(one, ledger.rounds) for name, one in found.items()}
         for name, (where, values) in experiment.fitter.exact_values(ledger.means).items():
             rest = found.get(name, Estimates(zeros, zeros, zeros))
             found[name] = Estimates(np.where(where, values, rest.value), *np.where(where, 0, [rest.se, rest.mc_se]))

@@ -13,16 +13,18 @@ from overparam.experiments.experiment import Experiment
 from overparam.experiments.ledger import Ledger
 from overparam.experiments.progress import progress_bar
 from overparam.experiments.stopping import Stopping
-from overparam.experiments.workers import Task, Workers
+from overparam.experiments.workers import Task, Threads, Workers
 from overparam.numerics import Array
 from overparam.numerics.memory import free_numbers, require_room
 from overparam.problem.rounds import Evidence, Round
 from overparam.problem.streams import Stream
 
 _TASK_WORK = 2e9  # operations: enough to dwarf the cost of sending a task
-_PARALLEL_WORK = 3e10  # operations: enough to pay for starting processes
+_PARALLEL_WORK = 3e10  # operations: enough to pay for starting processes, beside one thread
+_THREADED_WORK = 1e12  # the same beside threads, which lose a little to Python's lock
+_MOST_THREADS = 3  # SciPy's LAPACK holds that lock, for over a third of the time
 _PROCESS_NUMBERS = 2e7  # what a worker holds before it has any work: 160 MB
-_ROUNDS_ON_A_DEVICE = 4  # enough in flight to keep it busy while the host sums up
+_ROUNDS_ON_A_DEVICE = 3  # enough in flight to keep it busy while the host sums up
 _WINDOW = 2048  # batches planned at a time, so that the plan's memory is bounded too
 
 
@@ -50,7 +52,7 @@ class Runner:
         self._held = largest.numbers_held()
         is_local = workers is None or isinstance(workers, int)  # another machine's memory is not known here
         if is_local and self._held > free_numbers(stream.device):
-            require_room(self._held, *largest.fitter.memory_advice(), stream.device)
+            require_room(self._held, *largest.fitter.memory_advice(stream.device), stream.device)
         if (kept := 2 * sum(len(one) * one.sampler.numbers_scored for one in experiments)) > _PROCESS_NUMBERS:
             require_room(2 * kept, "The evidence for this many points and rows", "Give fewer points.")
         self._pool, self._began, self._work = Workers(experiments, stream.device), time.monotonic(), 0.0
@@ -146,7 +148,7 @@ class Runner:
             else [(number, rounds)]
             for number, rounds in tasks
         ]
-        results = self._pool.run(chain.from_iterable(pieces), self._choose_workers())
+        results = self._pool.run(list(chain.from_iterable(pieces)), self._choose_workers())
         for (number, rounds), own in zip(tasks, pieces, strict=True):
             if len(own) == 1:
                 yield next(results)
@@ -177,10 +179,17 @@ class Runner:
     def _choose_workers(self) -> Any:
         if self._workers is not None and not isinstance(self._workers, int):
             return self._workers
-        if self._workers is None and self._work < _PARALLEL_WORK:
+        device, fitters = self._stream.device, [one.fitter for one in self._experiments]
+        suits_threads = all(one.suits_threads for one in fitters)
+        if self._workers is None and self._work < (2 * _TASK_WORK if suits_threads else _PARALLEL_WORK):
             return 1
         from joblib import cpu_count
 
-        usual = min(cpu_count(), _ROUNDS_ON_A_DEVICE) if self._stream.device else cpu_count()
-        room = int(free_numbers(self._stream.device) / (self._held + _PROCESS_NUMBERS))
-        return max(1, min(self._workers or usual, room))
+        room = max(1, int(free_numbers(device) / (self._held + _PROCESS_NUMBERS)))
+        if device and not any(one.student.runs_user_code for one in fitters):
+            return Threads(min(self._workers or min(cpu_count(), _ROUNDS_ON_A_DEVICE), room))
+        if self._workers or device:  # a network is seeded through one generator a process, so threads would take turns
+            return min(self._workers or 1, room)
+        if suits_threads and self._work < _THREADED_WORK / max(1, cpu_count() - _MOST_THREADS + 1):
+            return Threads(min(cpu_count(), _MOST_THREADS, room))
+        return min(cpu_count(), room)

@@ -8,6 +8,7 @@ from scipy.special import stdtrit
 
 from overparam.numerics import Array
 from overparam.sources.source import Term
+from overparam.students.student import ENOUGH_ROUNDS
 
 _TWO_ERRORS = 0.97725  # of a normal distribution lies below two standard deviations
 _MOST_SKEWNESS = 0.62  # past this the expansion below asks for more than ten squared normals are found to need
@@ -43,6 +44,16 @@ def estimate(name: str, terms: Sequence[Term]) -> Estimates:
             (widened / total) ** 2 / table.freedom + (mc_se**2 / total) ** 2 / np.where(rounds > 1, rounds - 1, np.inf)
         )
         return Estimates(value, np.where(total > 0, stdtrit(freedom, _TWO_ERRORS) / 2, 1) * np.sqrt(total), mc_se)
+
+
+def widened_for_few_rounds(found: Estimates, rounds: Array) -> Estimates:
+    """By Student's t, so that two standard errors cover the truth as often as they would after many rounds."""
+    factor = np.where(rounds < ENOUGH_ROUNDS, stdtrit(rounds - 1, _TWO_ERRORS) / 2, 1)
+    return Estimates(found.value, factor * found.se, factor * found.mc_se)
+
+
+def with_rounding(found: Estimates, share: Array) -> Estimates:
+    return Estimates(found.value, *np.hypot([found.se, found.mc_se], share * found.value))
 
 
 def _paired_error(name: str, terms: Sequence[Term]) -> Array:

@@ -1,139 +1,160 @@
 """Where rounds run. BLAS has one thread everywhere, so that the result does not depend on the choice."""
 
 import os
-import uuid
+import threading
+import time
+import warnings
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Any
 
+import cloudpickle
+import psutil
+
 from overparam.experiments.experiment import Experiment
+from overparam.numerics.memory import keep_freed_memory
 from overparam.numerics.threads import one_thread
 from overparam.problem.rounds import Round
 
 Task = tuple[int, Sequence[Round]]
 """An experiment's number, and some of its rounds."""
 
-_RECEIVED: dict[str, Sequence[Experiment]] = {}
+_MOST_DEATHS = 3
+"""Of local workers, with no round finished in between. A round that kills its worker would otherwise run for ever."""
+
+_TASKS_AHEAD = 256
+"""Handed to an executor or a cluster before the first is waited for: enough to keep a large one busy."""
+
+
+@dataclass(frozen=True)
+class Threads:
+    """Workers in this process. They start at once, and suit work that is done outside Python."""
+
+    count: int
+
+
+def is_dask_client(workers: object) -> bool:
+    return hasattr(workers, "scatter") and hasattr(workers, "submit")
+
+
+class Workers:
+    """Runs tasks, and gives their evidence in the order of the tasks."""
+
+    def __init__(self, experiments: Sequence[Experiment], device: str | None) -> None:
+        self._experiments, self._device = experiments, device
+        self._on_cluster: Any = None
+
+    def run(self, tasks: Sequence[Task], workers: Any) -> Iterator[list[Any]]:
+        """`workers` is a count of processes, `Threads`, an executor, or a Dask client."""
+        if workers in (1, Threads(1)):
+            return (_run(self._experiments[number], rounds) for number, rounds in tasks)
+        if isinstance(workers, int):
+            return self._in_processes(tasks, workers)
+        if isinstance(workers, Threads):
+            return self._in_threads(tasks, workers.count)
+        return self._on_executor(tasks, workers) if isinstance(workers, Executor) else self._on_dask(tasks, workers)
+
+    def _in_processes(self, tasks: Sequence[Task], count: int) -> Iterator[list[Any]]:
+        """joblib shares large arrays by memory mapping. It gives up when a worker dies, so then it is started again."""
+        from joblib import Parallel, delayed, parallel_config
+
+        done = deaths = 0
+        while done < len(tasks):
+            with parallel_config("loky", inner_max_num_threads=1, initializer=_end_with, initargs=(os.getpid(),)):
+                parallel = Parallel(count, return_as="generator", batch_size=1)
+            try:
+                calls = (delayed(_run)(self._experiments[number], rounds) for number, rounds in tasks[done:])
+                for evidence in parallel(calls):
+                    done, deaths = done + 1, 0
+                    yield evidence
+            except BrokenExecutor as error:
+                if type(error).__name__ != "TerminatedWorkerError":  # the others are errors of unpickling
+                    raise
+                if (deaths := deaths + 1) == _MOST_DEATHS:
+                    raise ChildProcessError(
+                        f"A worker process died {deaths} times in a row. It has probably run out of memory, or the "
+                        "model crashes. Try fewer workers."
+                    ) from error
+
+    def _in_threads(self, tasks: Sequence[Task], count: int) -> Iterator[list[Any]]:
+        if self._device not in (None, "cpu"):
+            _load_linear_algebra(self._device)
+        with ThreadPoolExecutor(count, initializer=_take_own_queue, initargs=(self._device,)) as pool:
+            yield from self._on_executor(tasks, pool)
+
+    def _on_executor(self, tasks: Sequence[Task], executor: Executor) -> Iterator[list[Any]]:
+        """A standard executor cannot keep anything for its workers, nor pickle a lambda. So each task has it all."""
+        if isinstance(executor, ThreadPoolExecutor):
+            return _in_order(lambda number, rounds: executor.submit(_run, self._experiments[number], rounds), tasks)
+        packed = [cloudpickle.dumps(experiment) for experiment in self._experiments]
+        return _in_order(lambda number, rounds: executor.submit(_run_packed, packed[number], rounds), tasks)
+
+    def _on_dask(self, tasks: Sequence[Task], client: Any) -> Iterator[list[Any]]:
+        """The experiments are the result of a task, which Dask can make again. Scattered data dies with its worker."""
+        if self._on_cluster is None:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")
+                self._on_cluster = client.submit(cloudpickle.loads, cloudpickle.dumps(self._experiments), pure=False)
+        ahead = max(_TASKS_AHEAD, 4 * sum(client.nthreads().values()))
+        return _in_order(partial(client.submit, _run_on_cluster, self._on_cluster, pure=False), tasks, ahead)
+
+
+def _in_order(submit: Callable[..., Any], tasks: Sequence[Task], ahead: int = _TASKS_AHEAD) -> Iterator[list[Any]]:
+    waiting, pending = iter(tasks), deque[Any]()
+    with one_thread():  # threads of this process would otherwise undo each other's limit
+        try:
+            pending.extend(submit(*task) for task in islice(waiting, ahead))
+            while pending:
+                yield pending.popleft().result()
+                pending.extend(submit(*task) for task in islice(waiting, 1))
+        finally:
+            for future in pending:
+                future.cancel()
 
 
 def _run(experiment: Experiment, rounds: Sequence[Round]) -> list[Any]:
+    keep_freed_memory()
     with one_thread():
         return experiment.run(rounds)
 
 
-def _run_on_cluster(experiments: "Parcel", number: int, rounds: Sequence[Round]) -> list[Any]:
+def _run_packed(experiment: bytes, rounds: Sequence[Round]) -> list[Any]:
+    return _run_on_cluster([cloudpickle.loads(experiment)], 0, rounds)  # made by `Workers`, in this run
+
+
+def _run_on_cluster(experiments: Sequence[Experiment], number: int, rounds: Sequence[Round]) -> list[Any]:
     one_thread()  # for good: a worker's threads would undo each other's limit
-    return _run(experiments.content[number], rounds)
+    return _run(experiments[number], rounds)
 
 
-def _run_if_received(token: str, content: bytes | None, number: int, rounds: Sequence[Round]) -> list[Any] | None:
-    """None asks for the task again, with the experiments enclosed."""
-    if content is not None and token not in _RECEIVED:
-        import cloudpickle
+def _end_with(parent: int) -> None:
+    """Make this worker end when the process that started it does, even if that is killed without warning."""
 
-        _RECEIVED.clear()
-        _RECEIVED[token] = cloudpickle.loads(content)  # made by `Workers`, in this run
-    experiments = _RECEIVED.get(token)
-    return None if experiments is None else _run(experiments[number], rounds)
+    def watch() -> None:
+        try:
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
+        finally:
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
-def _take_own_queue(device: str) -> None:
-    if device.startswith("cuda"):
+def _load_linear_algebra(device: str) -> None:
+    """PyTorch loads it at its first use, and fails if two threads are the first at once (its issue 90613)."""
+    import torch
+
+    torch.linalg.cholesky(torch.ones(1, 1, device=device))
+    torch.cuda.synchronize(device)  # the threads' own queues do not wait for what this one has been given
+
+
+def _take_own_queue(device: str | None) -> None:
+    if device not in (None, "cpu"):
         import torch
 
         torch.cuda.set_stream(torch.cuda.Stream(device))
-
-
-class Parcel:
-    """Keeps Dask from scattering a list item by item."""
-
-    def __init__(self, content: Sequence[Experiment]) -> None:
-        self.content = content
-
-
-def dask_client(workers: object) -> Any:
-    """The Dask client that `workers` is, or whose executor it is; else None."""
-    client = getattr(workers, "_client", workers)
-    return client if hasattr(client, "scatter") and hasattr(client, "get_executor") else None
-
-
-class Workers:
-    """Runs tasks, and gives their evidence in the order of the tasks. A table reaches each worker once."""
-
-    def __init__(self, experiments: Sequence[Experiment], device: str | None) -> None:
-        self._device = device
-        self._experiments, self._token, self._scattered = experiments, uuid.uuid4().hex, None
-
-    def run(self, tasks: Iterable[Task], workers: Any) -> Iterator[list[Any]]:
-        if client := dask_client(workers):
-            return self._on_dask(iter(tasks), client)
-        if isinstance(workers, Executor):
-            return self._on_executor(iter(tasks), workers)
-        if workers == 1:
-            return (_run(self._experiments[number], rounds) for number, rounds in tasks)
-        if self._device:
-            return self._on_device(tasks, workers)
-        from joblib import Parallel, delayed, parallel_config
-
-        with parallel_config("loky", inner_max_num_threads=1):  # large arrays are shared by memory mapping
-            parallel = Parallel(workers, return_as="generator", batch_size=1)
-        return parallel(delayed(_run)(self._experiments[number], rounds) for number, rounds in tasks)
-
-    def _on_device(self, tasks: Iterable[Task], threads: int) -> Iterator[list[Any]]:
-        """A batch of rounds in flight at once, so that the device works on some while the host sums up others."""
-        with (
-            one_thread(),
-            ThreadPoolExecutor(threads, initializer=_take_own_queue, initargs=(str(self._device),)) as pool,
-        ):
-            yield from pool.map(lambda task: _run(self._experiments[task[0]], task[1]), tasks)
-
-    def _on_dask(self, tasks: Iterator[Task], client: Any) -> Iterator[list[Any]]:
-        if self._scattered is None:
-            client.wait_for_workers(1)
-            self._scattered = client.scatter(Parcel(self._experiments), broadcast=True, hash=False)
-        window, pending = max(64, 4 * sum(client.nthreads().values())), deque[Any]()
-        try:
-            with one_thread():
-                while True:
-                    for task in islice(tasks, window - len(pending)):
-                        pending.append(client.submit(_run_on_cluster, self._scattered, *task, pure=False))
-                    if not pending:
-                        return
-                    yield pending.popleft().result()
-        finally:
-            client.cancel(list(pending))
-
-    @cached_property
-    def _content(self) -> bytes:
-        import cloudpickle
-
-        return cloudpickle.dumps(self._experiments)
-
-    def _on_executor(self, tasks: Iterator[Task], executor: Executor) -> Iterator[list[Any]]:
-        window = getattr(executor, "_max_workers", None) or os.cpu_count() or 1
-        numbered, given = enumerate(tasks), 0
-        running: dict[Future[Any], tuple[int, Task]] = {}
-        finished: dict[int, list[Any]] = {}
-        try:
-            with one_thread():  # threads would otherwise undo each other's limit
-                while True:
-                    for order, task in islice(numbered, window - len(running)):
-                        running[executor.submit(_run_if_received, self._token, None, *task)] = order, task
-                    if not running:
-                        return
-                    for future in wait(running, return_when=FIRST_COMPLETED).done:
-                        order, task = running.pop(future)
-                        if (evidence := future.result()) is None:
-                            running[executor.submit(_run_if_received, self._token, self._content, *task)] = order, task
-                        else:
-                            finished[order] = evidence
-                    while given in finished:
-                        yield finished.pop(given)
-                        given += 1
-        finally:
-            _RECEIVED.pop(self._token, None)
-            for future in running:
-                future.cancel()

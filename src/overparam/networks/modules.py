@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from overparam.errors import InputError
 from overparam.networks.copies import as_inputs, copy_of, frozen_copy, is_lazy, trainable
+from overparam.numerics.memory import require_room
 from overparam.numerics.threads import seeded_torch
 from overparam.problem.streams import Stream
 from overparam.sources.source import Source
@@ -19,6 +20,9 @@ from overparam.students.student import Student
 
 Build = Callable[[int, int, int], nn.Module]
 """From the numbers of features, of hidden units and of outputs, to a fresh module."""
+
+_SURELY_SMALL = 2**14  # inputs × width
+_NUMBERS_A_WEIGHT = 4  # in float64's room: its value, its gradient, Adam's two moments, and copies of its start
 
 
 def seeded(stream: Stream) -> AbstractContextManager[None]:
@@ -89,6 +93,7 @@ class ModuleStudent(Student):
         if width == np.inf:
             raise InputError("width=inf, but a module has a finite width. NeuralTangent has the limit for two layers.")
         if (key := (int(features), int(width))) not in self._counts:
+            self._require_room(*key)
             image, faults = self._image_shape, []
             for shape in [*([image, (1, *image)] if image else []), key[:1]]:  # an image may lack its axis of channels
                 try:
@@ -110,6 +115,17 @@ class ModuleStudent(Student):
             self._shapes[key] = shape
             self._counts[key] = sum(parameter.numel() for parameter in trainable(module).values())
         return self._counts[key]
+
+    def _require_room(self, features: int, width: int) -> None:
+        """On the meta device a module has shapes and no storage, so it can be sized before it is made."""
+        if features * width < _SURELY_SMALL:
+            return
+        try:
+            with seeded(Stream(0)), torch.device("meta"):
+                count = sum(one.numel() for one in self._build(features, width, self.outputs).parameters())
+        except Exception:  # it is the user's code, and need not run there
+            count = width
+        require_room(_NUMBERS_A_WEIGHT * float(count), f"A network of width={width:,}", "Make it narrower.")
 
     def _output_shapes(self) -> list[tuple[int, ...]]:
         """For three rows. One output may be flat, and a module may give two logits where one would do."""

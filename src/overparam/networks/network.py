@@ -116,6 +116,10 @@ class Network(ModuleStudent, TrainedStudent):
         steps = int(grid["steps"].max()) if "steps" in grid.axes else self._optimiser.steps
         return [setting | {"steps": steps} for setting in super().settings(grid, points)]
 
+    def numbers_held(self, rows: int, settings: Sequence[Any]) -> float:
+        """A hidden layer's values and their gradients, in float32."""
+        return float(rows) * max(setting["width"] for setting in settings)
+
     def train(self, jobs: Sequence[Job]) -> list[Outcome]:
         rows, features = jobs[0].train.inputs.shape
         width, stops = jobs[0].setting["width"], len(jobs[0].stops) or 1

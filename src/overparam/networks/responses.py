@@ -98,9 +98,10 @@ def responses(
     """`fresh` are new rows from the teacher, for κ. At ridge 0, `nu` is only its finite part."""
     dual = loss.is_dual
     side = loss.constraints if dual else loss.count
-    if method == "matrix_free" or (method == "auto" and (side > LARGEST_EXACT or 6 * side**2 > free_numbers())):
+    device = str(loss.labels.device)
+    if method == "matrix_free" or (method == "auto" and (side > LARGEST_EXACT or 6 * side**2 > free_numbers(device))):
         return Probing(loss, ridge, fresh, stream, probes).run(steps)
-    require_room(6.0 * side**2, f"The exact curvature, of {side:,} × {side:,},", "Use method='matrix_free'.")
+    require_room(6.0 * side**2, f"The exact curvature, of {side:,} × {side:,},", "Use method='matrix_free'.", device)
     matrix = loss.kernel() if dual else loss.gauss_newton()
     values, vectors = torch.linalg.eigh(matrix if loss.kind == "gauss_newton" else loss.hessian())
     rounding = torch.finfo(loss.labels.dtype).eps

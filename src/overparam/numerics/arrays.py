@@ -51,10 +51,15 @@ def beside(array: Array, other: Any) -> Any:
     return on_device(array, device_of(other))
 
 
+def like(array: Any, other: Any) -> Any:
+    """`array` in the precision of `other`, and where it is."""
+    return namespace(other).asarray(array, dtype=other.dtype, device=other.device)
+
+
 def contiguous(array: Any) -> Any:
     return np.ascontiguousarray(array) if is_numpy(array) else array.contiguous()
 
 
 def onto_sphere(rows: Array) -> Array:
     """Standard normal rows, scaled to the length that they have on average."""
-    return rows * (rows.shape[1] ** 0.5 / namespace(rows).linalg.vector_norm(rows, axis=1, keepdims=True))
+    return rows * (rows.shape[-1] ** 0.5 / namespace(rows).linalg.vector_norm(rows, axis=-1, keepdims=True))

@@ -10,7 +10,9 @@ import scipy.linalg
 from scipy.linalg import blas, lapack
 
 from overparam.numerics import Array
-from overparam.numerics.arrays import is_numpy, namespace
+from overparam.numerics.arrays import is_numpy
+
+_GOLDEN = (5**0.5 - 1) / 2
 
 
 def add_gram(gram: Array | None, block: Array) -> Array:
@@ -49,9 +51,47 @@ def cholesky(gram: Array, ridge: float) -> Callable[[Array], Array] | None:
     return None if failed else lambda rows: torch.cholesky_solve(rows.T, lower).T  # type: ignore[arg-type,return-value]
 
 
+def add_products(total: Array | None, left: Array, right: Array) -> Array:
+    """total + left·rightᵀ for stacks of whole matrices, in place; None stands for zero."""
+    if total is None:
+        return left @ right.mT
+    total += left @ right.mT
+    return total
+
+
+def solve_stack(grams: Array, ridge: float, rows: Array) -> Array:
+    """rows·(gram + ridge)⁻¹ for each whole matrix of a stack, or NaN where that is not positive definite."""
+    if is_numpy(grams):
+        shifted, solved = grams.copy(), rows.copy()
+        diagonal = np.einsum("...ii->...i", shifted)
+        # A ridge of a few units in the last place would be rounded the same way all along the diagonal, and so act as
+        # another ridge. Offsets of up to half a unit, spread evenly by the golden ratio, make it right on average.
+        offsets = np.arange(diagonal.shape[-1]) * _GOLDEN % 1 - 0.5
+        diagonal += ridge + offsets * np.spacing(diagonal)
+        solve = lapack.get_lapack_funcs("posv", (grams,))
+        for one in np.ndindex(grams.shape[:-2]):
+            if solve(shifted[one].T, solved[one].T, lower=True, overwrite_a=True, overwrite_b=True)[-1]:
+                solved[one] = np.nan
+        return solved
+    import torch
+
+    tensor = torch.as_tensor(grams).clone()
+    tensor.diagonal(dim1=-2, dim2=-1).add_(ridge)
+    lower, failed = torch.linalg.cholesky_ex(tensor)
+    half = torch.linalg.solve_triangular(lower.mT, rows, upper=True, left=False)
+    whole = torch.linalg.solve_triangular(lower, half, upper=False, left=False)
+    return whole.masked_fill_(failed[..., None, None] > 0, np.nan)
+
+
 def svd(matrix: Array) -> tuple[Array, Array, Array]:
+    if not is_numpy(matrix):
+        import torch
+
+        # On a GPU the default is Jacobi's method with a limit on its sweeps, which PyTorch advises against when the
+        # matrix is ill-conditioned.
+        return torch.linalg.svd(matrix, full_matrices=False, driver="gesvd" if matrix.is_cuda else None)  # type: ignore[attr-defined]
     try:
-        return namespace(matrix).linalg.svd(matrix, full_matrices=False)
+        return np.linalg.svd(matrix, full_matrices=False)
     except np.linalg.LinAlgError:  # divide and conquer fails on rare matrices; QR iteration is slower
         return scipy.linalg.svd(matrix, full_matrices=False, lapack_driver="gesvd")
 
@@ -65,9 +105,9 @@ class Tridiagonal:
 
     def rotate(self, rows: Array, back: bool) -> Array:
         """rows·Q, or rows·Qᵀ to go `back`."""
-        rest = lapack.dormqr(
-            "L", "N" if back else "T", self._reflectors, self._factors, rows[:, 1:].T, 64 * len(rows) + 4160
-        )
+        # Room for blocks of 64 reflectors makes LAPACK form them, which pays only for several rows.
+        room = len(rows) if len(rows) < 8 else 64 * len(rows) + 4160
+        rest = lapack.dormqr("L", "N" if back else "T", self._reflectors, self._factors, rows[:, 1:].T, room)
         return np.hstack([rows[:, :1], rest[0].T])
 
     def factorise(self, ridge: float) -> Callable[[Array], Array] | None:

@@ -180,6 +180,12 @@ class Activation:
         probe = np.array([-1.3, -0.4, 0.7, 2.1])
         return bool(np.allclose(self(3 * probe), 3 * self(probe.copy()), rtol=1e-12, atol=0))
 
+    @property
+    def has_both_parities(self) -> bool:
+        """Whether φ has an odd part, and an even one that is not constant."""
+        probe = np.array([0.0, 0.4, 1.3, 2.1])
+        return self.slope != 0 and bool(np.ptp(self(probe.copy()) + self(-probe)) > 1e-9 * abs(self.slope))
+
     def derivative(self, h: Array) -> Array:
         """φ′: in closed form for a built-in φ, and by central differences for any other."""
         closed_form = self._definition.derivative

@@ -21,6 +21,10 @@ TRAINING = {"training_time": np.inf, "steps": None, "label_noise": 0}
 _LARGEST = 1e100
 
 
+LARGEST_SIZE = 1e18
+"""Of a size that is counted in whole numbers. Eight times it, the widest of a usual sweep, still fits in 64 bits."""
+
+
 def geomspace(start: float, stop: float, count: int) -> Array:
     """`count` distinct integers from `start` to `stop`, evenly spaced in the logarithm as far as integers allow.
 
@@ -31,6 +35,8 @@ def geomspace(start: float, stop: float, count: int) -> Array:
     """
     first, last = whole_number("start", start, 1), whole_number("stop", stop, 1)
     low, high = sorted((first, last))
+    if high > LARGEST_SIZE:
+        raise InputError(f"A range of whole numbers can reach {LARGEST_SIZE:g}, but this one goes to {high:g}.")
     count = min(whole_number("count", count, 1), high - low + 1)
     steps = np.arange(count)
     values = np.maximum.accumulate(np.rint(np.geomspace(low, high, count)).astype(np.int64) - steps) + steps
@@ -108,6 +114,11 @@ def _numbers(name: str, given: Any) -> Array:
 
 def _snap(name: str, values: Array, whole: bool) -> Array:
     """Take sizes within rounding error of an integer to be that integer."""
+    if whole and np.any(too_large := (values > LARGEST_SIZE) & (values < np.inf)):
+        raise InputError(
+            f"{name}={values[too_large][0]:g} is more than the {LARGEST_SIZE:g} that a fit can count. `theory` takes "
+            "any size."
+        )
     nearest = np.rint(values)
     near = (nearest >= values * (1 - 1e-9)) & (nearest <= values * (1 + 1e-9))
     if whole and not near.all():

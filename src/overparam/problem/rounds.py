@@ -57,6 +57,19 @@ class Draw:
 
 
 @dataclass(frozen=True)
+class Stack:
+    """Several of a teacher's draws. Inputs and labels have two more axes in front: (draws, training sets or 1)."""
+
+    train: Sample
+    test: Sample
+    parts: Array  # as in `Truth`
+
+    def draw(self, number: int) -> Draw:
+        pairs = zip(self.train.inputs[number], self.train.labels[number], strict=True)
+        return Draw([Sample(*pair) for pair in pairs], Sample(self.test.inputs[number, 0], self.test.labels[number, 0]))
+
+
+@dataclass(frozen=True)
 class Outcome:
     """One fit of a student that is trained by code of its own."""
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from overparam.numerics import Array
 from overparam.problem.quantities import Need
-from overparam.problem.rounds import Draw, Evidence, Predictions
+from overparam.problem.rounds import Draw, Evidence, Predictions, Stack
 from overparam.problem.status import Status
 from overparam.problem.streams import Stream
 
@@ -45,7 +45,7 @@ class Demands:
         columns_seen: At each point, how many of the input columns it sees.
         takes_matrix: Whether it takes a table as one matrix of numbers, and not as the user's own columns.
         class_rows: How many rows of each class a training set must have.
-        draws_format: The checkpoint format whose draws are to be continued, if it is not the present one.
+        draws_format: If a checkpoint is to be continued, the version of the draws with which it was begun.
     """
 
     is_linear: Array
@@ -101,6 +101,7 @@ class Sampler(ABC):
         sphere: Whether a student's random weights go on a sphere, as the inputs do.
         is_isotropic: Whether the labels are linear in inputs that are Gaussian with equal variances.
         is_quadratic: Whether the errors are quadratic in the fits, with signal and noise in separate columns.
+        can_stack: Whether it has `draw_stack`, and is asked for nothing but the errors and the weights' norm.
         input_power: The mean ‖x‖².
         steady_rounds: If one round scatters little beside the error that no round shrinks, how many are enough.
         is_finite: Whether the rows are those of one table, so that results have a sampling error.
@@ -115,7 +116,7 @@ class Sampler(ABC):
     folds = 1
     joint = False
     sphere = False
-    is_isotropic = is_quadratic = False
+    is_isotropic = is_quadratic = can_stack = False
     input_power = 1.0
     steady_rounds: int | None = None
     is_finite = False
@@ -123,6 +124,10 @@ class Sampler(ABC):
     @abstractmethod
     def draw(self, stream: Stream, fold: int = 0) -> Draw:
         """One of the draws of the round that has this stream."""
+
+    def draw_stack(self, stream: Stream, count: int, mirrors: bool) -> Stack:
+        """`count` draws at once. With `mirrors`, each test row comes with its negative."""
+        raise NotImplementedError
 
     @abstractmethod
     def score(self, predictions: Predictions, settings: Array, points: Array, round_number: int) -> Evidence:

@@ -1,13 +1,14 @@
 """One draw of a student's features: the map from inputs to what the ridge solver sees."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from overparam.numerics import Array
-from overparam.numerics.arrays import beside, contiguous, is_numpy, namespace
+from overparam.numerics.arrays import beside, contiguous, is_numpy, like, namespace
 from overparam.numerics.columns import Columns, spans
 from overparam.numerics.gaussian import Function
 from overparam.problem.activations import Activation
@@ -41,6 +42,17 @@ class FeatureMap(ABC):
         """The unscaled W of z ≈ Wᵀx, with a row for each column of `inputs`."""
         raise NotImplementedError
 
+    def of_stacks(self, *stacks: Array) -> list[Callable[[slice], Array]]:
+        """For each stack of inputs (draws, sets, rows, columns), the map from a span to its features, on the last axis.
+
+        The draws take this map's hidden units in turn, so that each has a layer of its own.
+        """
+        raise NotImplementedError
+
+    def one_of(self, draw: int, draws: int) -> "FeatureMap":
+        """The map that `of_stacks` gives to one of its draws."""
+        return self
+
 
 @dataclass(frozen=True)
 class InputColumns(FeatureMap):
@@ -58,6 +70,9 @@ class InputColumns(FeatureMap):
             self.features,
             self.width,
         )
+
+    def of_stacks(self, *stacks: Array) -> list[Callable[[slice], Array]]:
+        return [partial(lambda inputs, span: inputs[..., span], inputs) for inputs in stacks]
 
 
 @dataclass(frozen=True)
@@ -79,12 +94,31 @@ class HiddenLayer(FeatureMap):
     def linear_part(self, inputs: Array) -> Columns:
         return Columns(lambda span: self.activation.slope * self.weights[span], *self.weights.shape[::-1])
 
+    def of_stacks(self, *stacks: Array) -> list[Callable[[slice], Array]]:
+        draws, *_, columns = stacks[0].shape
+        by_draw = like(self.weights, stacks[0]).reshape(-1, draws, columns).swapaxes(0, 1)
+
+        def features(inputs: Array, span: slice) -> Array:
+            values = inputs.reshape(draws, -1, columns) @ by_draw[:, span].mT
+            return _applied(self.activation, values.reshape(-1, values.shape[-1])).reshape(*inputs.shape[:-1], -1)
+
+        return [partial(features, inputs) for inputs in stacks]
+
+    def one_of(self, draw: int, draws: int) -> "HiddenLayer":
+        return replace(self, weights=self.weights[draw::draws])
+
     def _hidden(self, function: Function, span: slice, inputs: Array) -> Array:
-        values = self.weights[span] @ inputs.T
-        step = max(1, 2**15 // len(inputs) if is_numpy(values) else len(values))  # keeps temporaries in the cache
-        for start in range(0, len(values), step):
-            values[start : start + step] = function(values[start : start + step])
-        return values
+        return _applied(function, self.weights[span] @ inputs.T)
+
+
+def _applied(function: Function, values: Array) -> Array:
+    """`function` of a matrix that is not needed again. NumPy takes it in pieces, to keep temporaries in the cache."""
+    if not is_numpy(values):
+        return function(values)
+    step = max(1, 2**15 // values.shape[1])
+    for start in range(0, len(values), step):
+        values[start : start + step] = function(values[start : start + step])
+    return values
 
 
 @dataclass(frozen=True)

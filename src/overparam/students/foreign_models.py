@@ -52,10 +52,10 @@ def unseeded(model: Any) -> list[str]:
 
 
 def keep_to_one_thread(model: Any) -> None:
-    """Rounds already run side by side, one to a core. A count that the user has set stays."""
+    """Rounds already run side by side, one to a core. A count that the user has set stays, but not -1 for all cores."""
     for part in (model, *own_parameters(model).values()):
         name = _THREAD_COUNTS.get(type(part).__module__.partition(".")[0])
-        if name and hasattr(part, "fit") and own_parameters(part).get(name) is None:
+        if name and hasattr(part, "fit") and own_parameters(part).get(name) in (None, -1):
             part.set_params(**{name: 1})
 
 

@@ -19,6 +19,7 @@ from overparam.students.feature_maps import FeatureMap, HiddenLayer, InputColumn
 from overparam.students.flow_fitter import FlowFitter
 from overparam.students.logistic_fitter import LogisticFitter
 from overparam.students.ridge_fitter import RidgeFitter
+from overparam.students.stacked_fitter import StackedFitter
 from overparam.students.student import Layers, Student
 from overparam.students.wishart import LARGEST_SIDE, WishartFitter
 
@@ -90,13 +91,17 @@ class RidgeStudent(Student):
             widths=grid.flat("width", np.inf)[points],
             capacities=grid.flat("capacity", np.inf)[points],
             reports_ridge=bool(np.any(grid["ridge"] == BEST)),
-            may_repeat=not (is_paired or sampler.is_finite or self.loss == "log" or "training_time" in grid.axes),
+            may_repeat=False,
         )
         if self.loss == "log":
             return LogisticFitter(**vars(fitter))
         if "training_time" in grid.axes:
             return FlowFitter(**vars(fitter), times=grid.flat("training_time")[points])
-        return fitter
+        return fitter if is_paired or sampler.is_finite else self._own_draws_fitter(fitter, device)
+
+    def _own_draws_fitter(self, plain: RidgeFitter, device: str | None) -> RidgeFitter:
+        """The quickest for ridge regression on a teacher, where it is free to draw as it likes."""
+        return replace(plain, may_repeat=True)
 
     def gram_side(self, features: int, width: Array, samples: float) -> Array:
         """The side of the matrix that a fit factorises."""
@@ -116,6 +121,13 @@ class BuiltIn(RidgeStudent):
 
     layers_for_theory: Layers
 
+    def _own_draws_fitter(self, plain: RidgeFitter, device: str | None) -> RidgeFitter:
+        plain, layers = super()._own_draws_fitter(plain, device), self.layers_for_theory
+        if layers.is_tangent or layers.is_gaussian_equivalent or plain.intercept or not plain.sampler.can_stack:
+            return plain
+        mirrors = bool(layers.activation and layers.activation.has_both_parities)
+        return StackedFitter(**vars(plain), device=device, mirrors=mirrors)
+
 
 class Linear(BuiltIn):
     """Linear regression on the first `width` input columns, or on all of them by default.
@@ -134,17 +146,13 @@ class Linear(BuiltIn):
         intercept = self.has_intercept(source)
         return _capped(source.input_rank(features, width, intercept) + intercept, source.distinct_rows)
 
-    def fitter(
-        self, source: Source, sampler: Sampler, grid: "Grid", points: Array, is_paired: bool, device: str | None
-    ) -> RidgeFitter:
-        plain = super().fitter(source, sampler, grid, points, is_paired, device)
-        needs_rows = (
-            type(plain) is not RidgeFitter or plain.intercept or sampler.question.include or BEST in plain.ridges
-        )
+    def _own_draws_fitter(self, plain: RidgeFitter, device: str | None) -> RidgeFitter:
+        sampler = plain.sampler
+        needs_rows = plain.intercept or sampler.question.include or BEST in plain.ridges
         is_small = min(sampler.samples, plain.widths.max()) <= LARGEST_SIDE
-        if sampler.is_isotropic and is_small and not (needs_rows or is_paired or device):
-            return WishartFitter(**vars(replace(plain, may_repeat=False)))
-        return plain
+        if sampler.is_isotropic and is_small and not (needs_rows or device):
+            return WishartFitter(**vars(plain))
+        return super()._own_draws_fitter(plain, device)
 
     def draw(self, stream: Stream, features: int, width: int, sphere: bool) -> FeatureMap:
         return InputColumns(features, width)

@@ -58,10 +58,14 @@ class RidgeFitter(Fitter):
 
     def feature_maps(self, assignment: Assignment) -> list[FeatureMap]:
         """One for each draw of the random weights, as wide as the assignment's points need."""
-        widths = self.widths[assignment.points]
-        widest, sampler = int(widths[widths < np.inf].max(initial=0)), self.sampler
+        widest, sampler = self._widest(self.widths[assignment.points]), self.sampler
         streams = (assignment.own_stream / "weights" / j for j in range(self.weight_draws))
         return [self.student.draw(own, sampler.features, widest, sampler.sphere) for own in streams]
+
+    @staticmethod
+    def _widest(widths: Array) -> int:
+        """Of those that are finite."""
+        return int(widths[widths < np.inf].max(initial=0))
 
     def _predictions(
         self, assignment: Assignment, ridges_at: dict[float, Array]
@@ -117,12 +121,24 @@ class RidgeFitter(Fitter):
         return units, self.student.gram_side(self.sampler.features, units, samples)
 
     def work(self) -> Array:
+        return self._arithmetic() + self._overhead()
+
+    def _arithmetic(self) -> Array:
         sampler, (units, side) = self.sampler, self._sides(self.sampler.samples)
         rows = sampler.samples + sampler.tests
         products = units * (sampler.samples * side + 2 * rows * (sampler.features + sampler.columns + _ACTIVATION_WORK))
         solves = side**3 * np.where(self.ridges == BEST, _SEARCH_WORK, 1) + 4 * rows * side * sampler.columns
-        fits = self.weight_draws * sampler.sets * sampler.folds * self.repeats()
-        return fits * (products + solves + _OVERHEAD_WORK)
+        return self._fits() * (products + solves)
+
+    @property
+    def suits_threads(self) -> bool:
+        return bool(self._arithmetic().sum() > 10 * self._overhead().sum())
+
+    def _overhead(self) -> Array:
+        return self._fits() * _OVERHEAD_WORK
+
+    def _fits(self) -> Array:
+        return self.weight_draws * self.sampler.sets * self.sampler.folds * self.repeats()
 
     def numbers_held(self, samples: float | None = None) -> float:
         sampler = self.sampler
@@ -135,8 +151,8 @@ class RidgeFitter(Fitter):
         weights = width * (sampler.features + sampler.columns)
         return self.weight_draws * (sampler.sets * each_set + weights) + 4 * square**2
 
-    def memory_advice(self) -> tuple[str, str]:
-        sampler, free = self.sampler, free_numbers()
+    def memory_advice(self, device: str | None) -> tuple[str, str]:
+        sampler, free = self.sampler, free_numbers(device)
         job = f"One round at samples={sampler.samples:,}, features={sampler.features:,} and width={self.widths.max():,}"
         steps = int(np.log(sampler.samples) / -np.log(0.9))  # sizes a tenth smaller each time, down to one row
         sizes = (float(f"{sampler.samples * 0.9**step:.2g}") for step in range(1, steps))

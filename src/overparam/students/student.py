@@ -25,6 +25,12 @@ NO_VARIANCE, NO_ERROR_OF_ERROR = 3, 7
 """Within 3 rows of the interpolation threshold the test error has no finite variance, and within 7 its standard error
 has none: the moments of an inverse Wishart matrix run out there."""
 
+ENOUGH_ROUNDS = 20
+"""With fewer, two plain standard errors would cover the truth less than 94% of the time."""
+
+FEWEST_ROUNDS = 6
+"""Where Student's t makes up for that. It widens an error by a third here, and by ever more below."""
+
 _WORK_A_POINT = 8e10  # operations: a few seconds of one core
 
 
@@ -271,6 +277,16 @@ class Fitter(ABC):
         """How many rounds it is quicker to run at once than one by one."""
         return 1
 
+    @property
+    def fewest_rounds(self) -> int:
+        """For a point that is far more precise than was asked for."""
+        return ENOUGH_ROUNDS
+
+    @property
+    def suits_threads(self) -> bool:
+        """Whether most of its time goes to large matrix products, during which other threads can run."""
+        return False
+
     def repeats(self) -> Array:
         """How many times a round is drawn, and averaged, for each point."""
         return np.ones(len(self.ridges), int)
@@ -281,6 +297,10 @@ class Fitter(ABC):
 
     def distance_from_threshold(self) -> Array:
         return np.full(len(self.ridges), np.inf)
+
+    def rounding(self) -> Array:
+        """The relative error that its arithmetic leaves in a mean, if that is more than float64's."""
+        return np.zeros(len(self.ridges))
 
     def exact_values(self, means: Mapping[str, Array]) -> dict[str, tuple[Array, Array]]:
         """Values that no mean over rounds can give: by name, where they hold and what they are."""
@@ -293,7 +313,7 @@ class Fitter(ABC):
             exact["phi"] = unbounded & (means["kappa"] != 0), np.where(means["kappa"] < 0, np.inf, -np.inf)
         return exact
 
-    def memory_advice(self) -> tuple[str, str]:
+    def memory_advice(self, device: str | None) -> tuple[str, str]:
         """The job that would not fit, and what would."""
         sizes = f"samples={self.sampler.samples:,} and features={self.sampler.features:,}"
         return f"One round at {sizes}", "Make them smaller."

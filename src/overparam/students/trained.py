@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 _WORK_A_FIT = 1e9
 """Operations, for each thousand rows or fewer. The true cost is unknown, so a fit is taken to be worth a process."""
 
+_MORE_ON_A_GPU = 8
+"""Times as many fits are trained at once there, where a step takes about as long for them all as for one."""
+
 
 @dataclass(frozen=True)
 class Job:
@@ -54,6 +57,10 @@ class TrainedStudent(Student):
     def train(self, jobs: Sequence[Job]) -> list[Outcome]:
         """Make these fits, which all have one setting and one size. With `stops`, give them all at each in turn."""
 
+    def numbers_held(self, rows: int, settings: Sequence[Any]) -> float:
+        """By the largest of these fits itself, as far as that is known."""
+        return 0.0
+
     def settings(self, grid: "Grid", points: Array) -> list[Any]:
         """For each of these points, what a `Job` is to carry."""
         pairs = zip(grid.flat("width")[points], grid.flat("ridge")[points], strict=True)
@@ -71,10 +78,11 @@ class TrainedStudent(Student):
     ) -> Fitter:
         ridges = grid.flat("ridge")[points] if "ridge" in grid.axes else np.zeros(len(points))
         settings = self.settings(grid, points)
+        together = self.together * (1 if device in (None, "cpu") else _MORE_ON_A_GPU)
         if "steps" not in grid.axes:
-            return TrainedFitter(self, sampler, ridges, settings, np.arange(len(points)))
+            return TrainedFitter(self, sampler, ridges, together, settings, np.arange(len(points)))
         runs = np.unique(np.column_stack([grid.flat("width")[points], ridges]), axis=0, return_inverse=True)[1]
-        return TrainedFitter(self, sampler, ridges, settings, runs.ravel(), grid.flat("steps")[points])
+        return TrainedFitter(self, sampler, ridges, together, settings, runs.ravel(), grid.flat("steps")[points])
 
 
 @dataclass(frozen=True)
@@ -82,6 +90,7 @@ class TrainedFitter(Fitter):
     """Points that have the same number in `runs` are read off one training run, each at its own `steps`."""
 
     student: TrainedStudent
+    together: int
     settings: Sequence[Any]
     runs: Array
     steps: Array | None = None
@@ -97,10 +106,10 @@ class TrainedFitter(Fitter):
 
     @property
     def rounds_together(self) -> int:
-        return max(1, self.student.together // (self._fits_a_draw * self.sampler.folds))
+        return max(1, self.together // (self._fits_a_draw * self.sampler.folds))
 
     def fit(self, assignments: Sequence[Assignment]) -> Iterator[Answer]:
-        step, each = max(1, self.student.together // self._fits_a_draw), self._fits_a_draw
+        step, each = max(1, self.together // self._fits_a_draw), self._fits_a_draw
         for first in range(0, len(assignments), step):
             batch = dict(enumerate(assignments[first : first + step], start=first))
             draws = {i: self.draw(one) for i, one in batch.items()}
@@ -179,4 +188,7 @@ class TrainedFitter(Fitter):
     def numbers_held(self) -> float:
         sampler = self.sampler
         columns = sampler.features if self.student.takes_matrix or not sampler.is_finite else sampler.columns
-        return 3.0 * self.rounds_together * sampler.sets * (sampler.samples + sampler.tests) * columns
+        rows = sampler.samples + sampler.tests
+        return 3.0 * self.rounds_together * sampler.sets * rows * columns + self.student.numbers_held(
+            rows, self.settings
+        )

@@ -73,6 +73,10 @@ class WishartFitter(RidgeFitter):
         found["variance"] = found["test"] - found["bias2"]
         return {name: found[name] for name in ("train", "test", "bias2", "variance", "weight_norm2")}
 
+    @property
+    def suits_threads(self) -> bool:
+        return False
+
     def work(self) -> Array:
         """An eigenvalue of a tridiagonal matrix takes about 600 operations a row, at the speed of a matrix product."""
         side = np.minimum(self.widths, self.sampler.samples)

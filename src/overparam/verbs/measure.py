@@ -32,7 +32,7 @@ def measure(
     loss: str | None = None,
     scoring: Any = None,
     against: Mapping[str, Any] | None = None,
-    rtol: float = 0.01,
+    rtol: float | str = 0.01,
     rounds: int | None = None,
     max_rounds: int | None = None,
     seed: int = 0,
@@ -60,7 +60,8 @@ def measure(
         against: The points to compare the others with, as a value for some dimensions: `{"samples": 100}`. It adds
             `difference`, which is `test` less theirs, with a standard error that is paired.
         rtol: The Monte Carlo error to aim for, relative to `test` for the test error and the variance, and
-            relative to bias² + noise for the bias.
+            relative to bias² + noise for the bias. "curve" asks only for what a curve needs: 2% of `test` at the best
+            point, and up to 10% at points that are worse.
         rounds: Run exactly this many rounds instead.
         max_rounds: The most rounds for one point. By default it depends on what a round costs.
         seed: One seed gives one result, whatever `workers` is.

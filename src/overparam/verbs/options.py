@@ -10,7 +10,7 @@ from typing import Any
 from overparam.errors import InputError, needs_extra, unknown, whole_number
 from overparam.experiments.measurement import Settings
 from overparam.experiments.stopping import Stopping
-from overparam.experiments.workers import dask_client
+from overparam.experiments.workers import is_dask_client
 
 
 def parse_settings(
@@ -22,7 +22,7 @@ def parse_settings(
     device: Any = "cpu",
     checkpoint: Any = None,
 ) -> Settings:
-    if workers is not None and not isinstance(workers, Executor) and not dask_client(workers):
+    if workers is not None and not isinstance(workers, Executor) and not is_dask_client(workers):
         workers = None if workers == -1 else whole_number("workers", workers, 1)
     path = None if checkpoint is None else Path(checkpoint).expanduser()
     stopping = Stopping.of(rtol, rounds, max_rounds)

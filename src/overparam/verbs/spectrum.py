@@ -65,6 +65,8 @@ def spectrum(
         zero_mass[where] = found["nu_minus1"]
         laws |= {point: Law.of(problem[i], found["smallest_eigenvalue"][i]) for i, point in enumerate(where)}
     ordered = [laws[point] for point in range(grid.size)]
+    if not all(len(law.bulks) for law in ordered):
+        raise InputError("At sizes so far apart a bulk is narrower than rounding error. Bring them closer together.")
     count = max(_POINTS // grid.size, 400)
     places = given if given is not None else np.unique(np.concatenate([law.sample_points(count) for law in ordered]))
     if given is None and len(places) > 10 * _POINTS:

@@ -13,7 +13,7 @@ from scipy.special import gammaincinv
 from overparam.numerics import Array
 from overparam.numerics.arrays import beside, namespace, on_device, on_host, onto_sphere
 from overparam.numerics.memory import BATCH
-from overparam.problem.rounds import Draw, Sample, Truth
+from overparam.problem.rounds import Draw, Sample, Stack, Truth
 from overparam.problem.streams import Stream
 
 if TYPE_CHECKING:  # workers need not load xarray
@@ -93,9 +93,7 @@ class TeacherDraws:
         self.columns = self._signals * (1 if self._seen is None else 2) + self._noises
 
     def draw(self, stream: Stream) -> Draw:
-        shape = (stream / "coefficients", self.teachers, self.features)
-        unit = even_directions(*shape) * self.features**0.5 if self._quadratic else even_normals(*shape)
-        test = even_normals(stream / "test", self.tests, self.features)
+        unit, test = self._unit_coefficients(stream), even_normals(stream / "test", self.tests, self.features)
         return self._draw(stream, namespace(unit).concat([unit] * self._copies), test, self.sets)
 
     def draw_plain(self, stream: Stream, tests: int) -> Draw:
@@ -106,34 +104,60 @@ class TeacherDraws:
         )
         return self._draw(stream, unit, np.vstack([test, -test]), 1)
 
+    def draw_stack(self, stream: Stream, count: int, mirrors: bool) -> Stack:
+        """`count` draws. With `mirrors`, the second half of a draw's test rows are the first half negated.
+
+        Making frames is slow, so the draws share them. Each flips their columns' signs in its own way.
+        """
+        test = even_normals(stream / "test", self.tests // 2 if mirrors else self.tests, self.features)
+        xp = namespace(test)
+        flips = xp.sign((stream / "flips").normal(2, count, 1, 1, self.features))
+        coefficients = flips[0] * self._unit_coefficients(stream) * beside(self._coefficient_scales, test)
+        tests = flips[1] * (xp.concat([test, -test]) if mirrors else test)
+        normals = (stream / "train").normal(count, self.sets, self.samples, self.features)
+        return Stack(
+            self._sample(normals, self._variances, coefficients, stream / "noise"),
+            self._sample(tests, self._test_variances, coefficients, None),
+            self._parts,
+        )
+
+    def _unit_coefficients(self, stream: Stream) -> Array:
+        shape = (stream / "coefficients", self.teachers, self.features)
+        return even_directions(*shape) * self.features**0.5 if self._quadratic else even_normals(*shape)
+
     def _draw(self, stream: Stream, unit: Array, test_normals: Array, sets: int) -> Draw:
-        xp, signals, column = namespace(unit), len(unit), np.arange(self.columns)
+        signals, column, parts = len(unit), np.arange(self.columns), self._parts
         coefficients = unit * beside(self._coefficient_scales, unit)
         linear = np.zeros((self.columns, self.features))
         linear[:signals] = on_host(coefficients) * self._function.linear_power
+        normals = ((stream / "train" / k).normal(self.samples, self.features) for k in range(sets))
+        train = [
+            self._sample(one, self._variances, coefficients, stream / "noise" / k) for k, one in enumerate(normals)
+        ]
+        test = self._sample(test_normals, self._test_variances, coefficients, None)
         if self._seen is not None:
             linear[-signals:, : self._seen] = linear[:signals, : self._seen]
-        is_signal, is_noise = column < signals, (column >= signals) & (column < signals + self._noises)
-        parts = np.column_stack([is_signal / signals, is_noise / max(self._noises, 1)])
+            for sample in (*train, test):
+                sample.labels[-signals:] = beside(linear[-signals:], unit) @ sample.inputs.T
         partners = np.roll(column, signals // 2) if self._copies == 2 else column
         linear_part = parts[:, 0] if self._seen is None else parts[::-1, 0]
+        return Draw(train, test, Truth(parts, linear, self._variances, self._test_variances, partners, linear_part))
 
-        def sample(normals: Array, variances: Array, noise: Stream | None) -> Sample:
-            inputs = (onto_sphere(normals) if self.sphere else normals) * beside(np.sqrt(variances), unit)
-            labels = xp.zeros((self.columns, len(inputs)), dtype=unit.dtype, device=unit.device)
-            labels[:signals] = self._signal(coefficients @ inputs.T)
-            if self._seen is not None:
-                labels[-signals:] = beside(linear[-signals:], unit) @ inputs.T
-            if noise is not None:
-                self._add_noise(labels, noise)
-            return Sample(inputs, labels)
+    @property
+    def _parts(self) -> Array:
+        column, signals = np.arange(self.columns), self._signals
+        is_signal, is_noise = column < signals, (column >= signals) & (column < signals + self._noises)
+        return np.column_stack([is_signal / signals, is_noise / max(self._noises, 1)])
 
-        train = [
-            sample((stream / "train" / k).normal(self.samples, self.features), self._variances, stream / "noise" / k)
-            for k in range(sets)
-        ]
-        truth = Truth(parts, linear, self._variances, self._test_variances, partners, linear_part)
-        return Draw(train, sample(test_normals, self._test_variances, None), truth)
+    def _sample(self, normals: Array, variances: Array, coefficients: Array, noise: Stream | None) -> Sample:
+        """From standard normal rows, or a stack of them."""
+        *stack, rows, _ = normals.shape
+        inputs = (onto_sphere(normals) if self.sphere else normals) * beside(np.sqrt(variances), normals)
+        labels = namespace(inputs).zeros((*stack, self.columns, rows), dtype=inputs.dtype, device=inputs.device)
+        labels[..., : self._signals, :] = self._signal(coefficients @ inputs.mT)
+        if noise is not None:
+            self._add_noise(labels, noise)
+        return Sample(inputs, labels)
 
     def _signal(self, projections: Array) -> Array:
         size = float(self.mixture.signal) ** 0.5 if self.mixture else 1.0
@@ -147,4 +171,5 @@ class TeacherDraws:
         # right, and the rest too once there is a column for each row.
         xp = namespace(labels)
         rows = xp.arange(self.samples, device=labels.device)
-        labels[self._signals + rows % self._noises, rows] = self._noises**0.5 * xp.sign(stream.normal(self.samples))
+        signs = xp.sign(stream.normal(*labels.shape[:-2], self.samples))
+        labels[..., self._signals + rows % self._noises, rows] = self._noises**0.5 * signs

@@ -6,12 +6,12 @@ import numpy as np
 
 from overparam.numerics import Array
 from overparam.problem.quantities import quantity
-from overparam.problem.rounds import Draw, Evidence, Predictions
+from overparam.problem.rounds import Draw, Evidence, Predictions, Stack
 from overparam.problem.status import Status
 from overparam.problem.streams import Stream
 from overparam.sources.source import Question, Sampler, Term
 from overparam.sources.teacher.draws import TeacherDraws
-from overparam.sources.teacher.scores import teacher_errors
+from overparam.sources.teacher.scores import errors_and_splits
 from overparam.sources.teacher.tails import label_skewness
 
 if TYPE_CHECKING:  # workers need not load xarray
@@ -25,12 +25,15 @@ _MOST_SKEWNESS = 0.5
 class TeacherSampler(Sampler):
     """`powers` (points, 2) holds each point's signal and noise."""
 
-    def __init__(self, teacher: "Teacher", draws: TeacherDraws, powers: Array, question: Question) -> None:
+    def __init__(
+        self, teacher: "Teacher", draws: TeacherDraws, powers: Array, question: Question, may_stack: bool
+    ) -> None:
         self._draws, self._powers, self.question = draws, powers, question
         self.samples, self.features, self.sphere = draws.samples, draws.features, draws.sphere
         self.sets, self.tests, self.columns = draws.sets, draws.tests, draws.columns
         self.is_isotropic = teacher.is_uniform and not (self.sphere or teacher.is_shifted or teacher.function.mu_star)
         self.is_quadratic = draws.mixture is None
+        self.can_stack = may_stack and self.is_quadratic and not question.include
         shares = np.prod(teacher.columns(self.features), axis=0)  # of each column in the signal
         self._dimension = 1 / np.sum(shares**2)
         self._skewness = label_skewness(teacher.function, self._dimension) if teacher.function.mu_star else 0.0
@@ -38,10 +41,13 @@ class TeacherSampler(Sampler):
     def draw(self, stream: Stream, fold: int = 0) -> Draw:
         return self._draws.draw(stream)
 
+    def draw_stack(self, stream: Stream, count: int, mirrors: bool) -> Stack:
+        return self._draws.draw_stack(stream, count, mirrors)
+
     def score(self, predictions: Predictions, settings: Array, points: Array, round_number: int) -> Evidence:
         found = {}
         if predictions.draw:
-            found = teacher_errors(predictions.draw, predictions.fits, self.question.include)
+            found = errors_and_splits(predictions.draw, predictions.fits, self.question.include)
         # Mixed labels hold their signal and noise already, and count as the first part.
         powers = np.array([1.0, 0.0]) if self._draws.mixture else self._powers[points]
         evidence = Evidence()
