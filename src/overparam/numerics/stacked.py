@@ -33,7 +33,7 @@ class StackedFits(NamedTuple):
     noise_error: Array  # the mean squared prediction from unit noise
     train: Array
     weight_norm2: Array
-    rounding: Array  # the coefficients' relative error; NaN or infinite if there is no Cholesky factor
+    rounding: Array  # (…, 2): the relative error of the coefficients, and of a mean square; NaN if there is no factor
 
 
 class StackedPath:
@@ -135,12 +135,15 @@ class StackedPath:
         )
 
     def _solve(self, gram: Array, ridge: float, targets: Array) -> tuple[Array, Array]:
-        """The coefficients, and their relative rounding error.
+        """The coefficients, and `StackedFits.rounding`.
 
         Rounding leaves each entry of a Gram matrix K off by about ε·√(KᵢᵢKⱼⱼ), either way at random. That moves a
         solution by ε·‖diag K‖·‖K⁻¹‖_F/√side of its size. For a vector s of random signs, ‖K⁻¹s‖² has the mean ‖K⁻¹‖²_F.
+        A mean square averages that error over the (tr K⁻¹)²/‖K⁻¹‖²_F directions that count, and s·K⁻¹s gives the trace.
         """
         xp, solved = self._xp, solve_stack(gram, ridge, targets)
         diagonal, probes = xp.linalg.diagonal(gram) + ridge, solved[..., -_PROBES:, :]
-        product = xp.mean(diagonal * diagonal, axis=-1) * xp.mean(xp.vecdot(probes, probes), axis=-1)
-        return solved[..., :-_PROBES, :], xp.finfo(gram.dtype).eps * xp.sqrt(product)
+        size = xp.sqrt(self._mean(xp.vecdot(probes, probes)))
+        trace = self._mean(xp.vecdot(probes, targets[..., -_PROBES:, :]))
+        error = xp.finfo(gram.dtype).eps * xp.sqrt(self._mean(diagonal * diagonal)) * size
+        return solved[..., :-_PROBES, :], xp.stack([error, error * size / xp.abs(trace)], axis=-1)

@@ -25,14 +25,14 @@ from overparam.students.student import FEWEST_ROUNDS, NO_ERROR_OF_ERROR, NO_VARI
 
 QUANTITIES = ("train", "test", "bias2", "variance", "weight_norm2")
 
-# A stack has as many draws as fit in this many numbers: a processor's cache, or 2 GB of a GPU.
-_STACK_ON_HOST, _STACK_ON_GPU = 2**19, 2**28
+# A stack has as many draws as fit in this many numbers: 16 MB on the processor, or 2 GB of a GPU.
+_STACK_ON_HOST, _STACK_ON_GPU = 2**21, 2**28
 _MOST_ON_HOST, _MOST_ON_GPU = 8, 128  # past which Python's share of the time is small already
 
-_FEWEST_FOR_FLOAT32 = 128
+_FEWEST_FOR_FLOAT32 = 64
 """Samples. With fewer, arithmetic is too small a share of the time for float32 to pay."""
 
-_UNDER_SCATTER = 10
+_UNDER_SCATTER = 20
 """One draw's errors scatter by at least 1/d of themselves, d rows from the threshold. A fit in float32 is kept if its
 rounding error is estimated at this many times less. That error falls either way, so it shrinks with more rounds too."""
 
@@ -127,10 +127,12 @@ class StackedFitter(RidgeFitter):
         errors, rounding = (on_host(xp.stack(each, axis=1)) for each in zip(*found, strict=True))
         _, test, _, _, weight_norm2 = np.moveaxis(errors, 2, 0)
         weight_norm2 *= units[:, None]
-        if in_float32:  # a prediction is off by that share of the labels, however small its error is
-            power = np.mean(stack.test.labels[..., :signals, :] ** 2)
-            rounding = rounding * np.sqrt(1 + power / (test[..., 0] + EPSILON))
-        return errors, rounding
+        of_coefficients, of_means = np.moveaxis(rounding, -1, 0)
+        if not in_float32:
+            return errors, of_coefficients
+        # A prediction is off by that share of the labels, however small its own error is, which adds the square.
+        power = np.mean(stack.test.labels[..., :signals, :] ** 2)
+        return errors, of_means + of_coefficients**2 * (1 + power / (test[..., 0] + EPSILON))
 
     def careful_errors(self, stack: Stack, layers: FeatureMap, draw: int, points: Array) -> Array:
         """Those of one draw, by the solver that copes with any matrix."""

@@ -4,6 +4,7 @@ Training inputs are independent, as in the model. Test inputs and coefficients e
 each needs only the right distribution on its own: together they form orthogonal frames with stratified lengths.
 """
 
+from copy import copy
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -22,6 +23,9 @@ if TYPE_CHECKING:  # workers need not load xarray
 _TESTS = 256
 _MOST_COLUMNS = 128
 """Test rows, and columns of signal and of noise. With more of either, the scatter between training sets rules."""
+_ROWS_FOR_EACH, _FEWEST = 4, 32
+"""A small training set scatters so much that, in a stack, a test row and a column of noise for every few of its rows
+are enough."""
 _TESTS_OF_SIGNS = 1024
 """Signs come in one column, and their loss lies in the few rows near the boundary."""
 
@@ -109,17 +113,29 @@ class TeacherDraws:
 
         Making frames is slow, so the draws share them. Each flips their columns' signs in its own way.
         """
-        test = even_normals(stream / "test", self.tests // 2 if mirrors else self.tests, self.features)
+        test = even_normals(stream / "test", self._in_frames(self.tests // (1 + mirrors)), self.features)
         xp = namespace(test)
         flips = xp.sign((stream / "flips").normal(2, count, 1, 1, self.features))
         coefficients = flips[0] * self._unit_coefficients(stream) * beside(self._coefficient_scales, test)
         tests = flips[1] * (xp.concat([test, -test]) if mirrors else test)
         normals = (stream / "train").normal(count, self.sets, self.samples, self.features)
+        lean = copy(self)
+        lean._noises = min(self._noises, self._enough)
+        lean.columns = self._signals + lean._noises
         return Stack(
-            self._sample(normals, self._variances, coefficients, stream / "noise"),
-            self._sample(tests, self._test_variances, coefficients, None),
-            self._parts,
+            lean._sample(normals, self._variances, coefficients, stream / "noise"),
+            lean._sample(tests, self._test_variances, coefficients, None),
+            lean._parts,
         )
+
+    def _in_frames(self, most: int) -> int:
+        """How many distinct test rows a stack's draw gets. Whole frames average a linear error exactly."""
+        frames = min(max(1, round(self._enough / self.features)), most // self.features)
+        return frames * self.features or most
+
+    @property
+    def _enough(self) -> int:
+        return max(self.samples // _ROWS_FOR_EACH, _FEWEST)
 
     def _unit_coefficients(self, stream: Stream) -> Array:
         shape = (stream / "coefficients", self.teachers, self.features)
