@@ -64,8 +64,7 @@ def _take_over_the_process() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. A user's mistake is one message and exit status 2."""
-    if "explore" not in (sys.argv if arguments is None else arguments)[:2]:
-        os.environ["MPLBACKEND"] = "agg"
+    os.environ["MPLBACKEND"] = "agg"
     if arguments is None:
         _take_over_the_process()
     warnings.filterwarnings("ignore", "A worker stopped")  # joblib replaces a worker that has grown, and loses nothing

@@ -146,7 +146,7 @@ def reproduce(
 ) -> None:
     """Reproduce the papers' figures, and check their claims.
 
-    Each figure is saved as PNG and PDF, with its numbers and claims. A run of all also writes index.html.
+    Each figure is saved as PNG and PDF, with its numbers and claims. index.html shows all that the folder holds.
 
     Args:
         names: The figures to make. [default: all]
@@ -165,18 +165,24 @@ def reproduce(
     run_reproduce(names, out, quick, mnist, seed, workers)
 
 
-def explore(*, browser: bool = False, port: int = 8988) -> None:
+def explore(
+    *,
+    out: Path | None = None,
+    browser: Annotated[bool, Parameter(negative="--no-browser")] = True,
+    port: int | None = None,
+) -> None:
     """Move sliders, and watch the errors and the spectrum change.
 
-    Opens a window or, where there is none to be had, a page that only this computer can reach.
+    Serves a page that only this computer can reach, and that simulates any setting on request.
 
     Args:
-        browser: Use the page even if a window could be opened.
-        port: The page's port; if it is taken, a free one near it is used.
+        out: Write the page to this .html file instead, with all its values. It needs no Python and no network.
+        browser: Open the served page in a browser.
+        port: The served page's port. [default: 8988, or any that is free]
     """
     from overparam.cli.explore import run_explore
 
-    run_explore(browser, port)
+    run_explore(out, browser, port)
 
 
 def report(

@@ -1,20 +1,40 @@
 """`overparam explore`."""
 
-from matplotlib import pyplot
+import threading
+import webbrowser
+from contextlib import suppress
+from pathlib import Path
 
-from overparam.errors import InputError
-from overparam.papers.explorer import Explorer
+from overparam.cli import output
+from overparam.errors import InputError, whole_number
+from overparam.files import check_destination
+from overparam.report.explorer.page import write_explorer
+from overparam.report.explorer.server import Server
+
+_USUAL_PORT = 8988
 
 
-def run_explore(browser: bool, port: int) -> None:
-    if not 0 < port < 65536:
-        raise InputError(f"--port {port}, but it must be from 1 to 65535.")
-    if browser or pyplot.get_backend().lower() == "agg":  # matplotlib's choice when it finds no window system
-        from matplotlib.backends.backend_webagg import WebAggApplication
+def run_explore(out: Path | None, browser: bool, port: int | None) -> None:
+    if out is not None:
+        if port is not None:
+            raise InputError("--out writes a page that needs no server, so it cannot go with --port.")
+        check_destination("--out", out, (".html",), None)
+        write_explorer(out)
+        output.note_saved(out)
+        return
+    with _listening(port) as server, suppress(KeyboardInterrupt):
+        print(f"The explorer is at {server.address} until you press Ctrl-C.", flush=True)
+        if browser:  # a browser that runs in the terminal would wait for the page
+            threading.Thread(target=webbrowser.open, args=(server.address,), daemon=True).start()
+        server.serve_forever()
 
-        pyplot.switch_backend("webagg")
-        WebAggApplication.initialize(port=port, address="127.0.0.1")
-        print(f"The page is at http://127.0.0.1:{WebAggApplication.port}", flush=True)  # type: ignore[attr-defined]
-    explorer = Explorer()
-    pyplot.show()
-    pyplot.close(explorer.figure)
+
+def _listening(port: int | None) -> Server:
+    if port is None:
+        with suppress(OSError):
+            return Server(_USUAL_PORT)
+        return Server(0)
+    try:
+        return Server(whole_number("--port", port, 1, 65_535))
+    except OSError as error:
+        raise InputError(f"--port {port} cannot be used: {error.strerror}. Leave it out to get a free one.") from error

@@ -9,7 +9,7 @@ from overparam.errors import InputError, needs_extra, unknown, whole_number
 from overparam.papers import FIGURES
 from overparam.papers.reproduction import Effort
 from overparam.papers.run import make_all
-from overparam.report.pages import write_gallery
+from overparam.report.gallery import write_gallery
 from overparam.sources.table.data import Data
 
 
@@ -29,16 +29,14 @@ def run_reproduce(names: tuple[str, ...], out: Path, quick: bool, mnist: bool, s
     except OSError as error:
         raise InputError(f"--out {out} cannot be made a folder: {error.strerror}.") from error
 
-    chosen, began, saved = [name for name in chosen if name not in left_out], time.monotonic(), {}
+    chosen, began = [name for name in chosen if name not in left_out], time.monotonic()
     output.note(f"Making {len(chosen)} figure{'s' * (len(chosen) > 1)} in {out}")
-    for figure in make_all(chosen, effort, out):
-        saved[figure.name] = figure
-        output.note(f"[{len(saved)}/{len(chosen)}, {time.monotonic() - began:.0f} s] Saved {figure.picture}")
+    for count, figure in enumerate(make_all(chosen, effort, out), start=1):
+        write_gallery(out)
+        output.note(f"[{count}/{len(chosen)}, {time.monotonic() - began:.0f} s] Saved {out / figure.name}.png")
         for claim in figure.claims:
-            verdict = "holds" if claim.finding.holds else "DOES NOT HOLD"
+            verdict = claim.verdict.upper() if claim.verdict == "does not hold" else claim.verdict
             print(f"{verdict}: {claim.statement}\n    {claim.finding.evidence}", flush=True)
     if left_out:
         output.note(needs_extra(f"Each of {', '.join(left_out)} was left out, as it", "torch"))
-    if not names:
-        write_gallery([saved[name] for name in chosen], effort.samples, left_out, out / "index.html")
-        output.note_saved(out / "index.html")
+    output.note_saved(out / "index.html")

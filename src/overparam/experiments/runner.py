@@ -69,6 +69,11 @@ class Runner:
         keeps = [one.sampler.steady_rounds is not None for one in experiments]
         if ties is not None:
             self.caps = self._level(np.minimum, [stopping.affordable(one) for one in experiments], ties)
+        if not any(keeps) and all(
+            cap.max() <= stopping.fewest_rounds(one) for one, cap in zip(experiments, self.caps, strict=True)
+        ):
+            self._extend("round", self.caps, checkpoint)  # a pilot would have nothing to decide
+            return
         first = [stopping.first_rounds(one) for one in experiments]
         self._extend("pilot", [0 * some if kept else some for some, kept in zip(first, keeps, strict=True)], checkpoint)
         longer = [

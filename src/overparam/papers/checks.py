@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 
 import numpy as np
 import xarray as xr
@@ -9,14 +10,23 @@ import xarray as xr
 
 @dataclass(frozen=True)
 class Finding:
-    holds: bool
+    """`holds` is None if the numbers at hand are too few or too rough to tell."""
+
+    holds: bool | None
     evidence: str
 
     def __and__(self, other: "Finding") -> "Finding":
-        return Finding(self.holds and other.holds, f"{self.evidence}; {other.evidence}")
+        both = (self.holds, other.holds)
+        return Finding(False if False in both else None if None in both else True, f"{self.evidence}; {other.evidence}")
 
     def __invert__(self) -> "Finding":
-        return Finding(not self.holds, self.evidence)
+        return Finding(None if self.holds is None else not self.holds, self.evidence)
+
+
+class Kind(StrEnum):
+    claim = "claim"  # that a source makes
+    question = "question"  # that a source asks, or a conjecture of its that it leaves to be tested
+    own = "own"  # this project's
 
 
 @dataclass(frozen=True)
@@ -24,6 +34,18 @@ class Claim:
     source: str
     statement: str
     finding: Finding
+    kind: Kind = Kind.claim
+
+    @property
+    def verdict(self) -> str:
+        if self.finding.holds is None:
+            return "not checked"
+        return (("does not hold", "holds"), ("no", "yes"))[self.kind == Kind.question][self.finding.holds]
+
+
+def own(statement: str, finding: Finding) -> Claim:
+    """A claim that neither paper makes."""
+    return Claim("This project", statement, finding, Kind.own)
 
 
 def _along(curve: xr.DataArray) -> tuple[str, np.ndarray, np.ndarray]:
@@ -52,6 +74,17 @@ def peaks_at_threshold(curve: xr.DataArray) -> Finding:
     holds = bool(0.8 <= load <= 1.25 and values[top] >= 1.25 * max(before, after))
     dips = f"between lows of {before:.3g} and {after:.3g}"
     return Finding(holds, f"{curve.name} peaks at {values[top]:.3g}, at {load:.3g} × the threshold, {dips}")
+
+
+def dips_at_threshold(curve: xr.DataArray) -> Finding:
+    """The least value is within a fifth of the threshold, and under half of the highest on each side of it."""
+    dim, places, values = _along(curve)
+    least = int(np.argmin(values))
+    load = float((curve.capacity / curve.samples).sel({dim: places[least]}))
+    before, after = values[: least + 1].max(), values[least:].max()
+    holds = bool(0.8 <= load <= 1.25 and values[least] < min(before, after) / 2)
+    highs = f"between highs of {before:.3g} and {after:.3g}"
+    return Finding(holds, f"{curve.name} is least, {values[least]:.3g}, at {load:.3g} × the threshold, {highs}")
 
 
 def falls(curve: xr.DataArray, slack: float = 1e-9) -> Finding:
@@ -89,32 +122,6 @@ def within(values: xr.DataArray, low: float = -np.inf, high: float = np.inf) -> 
     return Finding(low <= least and most <= high, f"{values.name} is {span}")
 
 
-def agrees(measured: xr.Dataset, expected: xr.Dataset, name: str, allowance: float) -> Finding:
-    """Each trusted point is within three standard errors, plus `allowance` in proportion, of the expected one."""
-    trusted = measured.status.variable == "ok"
-    ours, theirs = measured[name].variable, expected[name].variable
-    errors = np.hypot(
-        measured[f"{name}_se"].variable, expected[f"{name}_se"].variable if f"{name}_se" in expected else 0
-    )
-    close = (abs(ours - theirs) <= 3 * errors + allowance * abs(theirs)) | ~trusted
-    worst = float((abs(ours - theirs) / abs(theirs)).where(trusted).max())
-    return Finding(
-        bool(close.all() and trusted.any()), f"{name} differs by at most {worst:.1%} at {int(trusted.sum())} points"
-    )
-
-
-def follows(measured: xr.Dataset, expected: xr.Dataset, allowance: float) -> Finding:
-    """The test error, bias² and variance are within three standard errors, plus `allowance` of the test error."""
-    trusted = (measured.status == "ok").variable & (expected.status == "ok").variable
-    misses = [abs(measured[name] - expected[name].variable).rename(name) for name in ("test", "bias2", "variance")]
-    beyond = [(miss - 3 * measured[f"{miss.name}_se"]).where(trusted) / measured.test for miss in misses]
-    worst = max(float((miss / measured.test).where(trusted).max()) for miss in misses)
-    evidence = (
-        f"test, bias2 and variance differ by at most {worst:.1%} of the test error, at {int(trusted.sum())} points"
-    )
-    return Finding(bool(np.max([part.max() for part in beyond]) <= allowance), evidence)
-
-
 def peaks_near(curve: xr.DataArray, places: Sequence[float]) -> Finding:
     """It has one local maximum for each of `places`, within a factor of 1.5 of it."""
     dim, along, values = _along(curve)
@@ -130,11 +137,18 @@ def interpolates(result: xr.Dataset) -> Finding:
     return within(below.rename("train below it"), low=1e-3) & within(above.rename("train above it"), high=1e-5)
 
 
-def double_descent(source: str, curve: xr.DataArray, model: str) -> list[Claim]:
-    """The three marks of the double-descent curve that Mei's lecture ticks off."""
+def double_descent(source: str, curve: xr.DataArray, model: str, is_asked: bool = False) -> list[Claim]:
+    """The three marks of the double-descent curve in Mei's lecture. Of some models it only asks about the last two."""
     wide = curve.where(curve.capacity > curve.samples, drop=True)
-    return [
-        Claim(source, f"{model}: the error peaks at the interpolation threshold.", peaks_at_threshold(curve)),
-        Claim(source, f"{model}: past the threshold the error only falls.", falls(wide)),
-        Claim(source, f"{model}: the error is least at the greatest width.", least_at(curve, "end")),
-    ]
+    claims = [Claim(source, f"{model}: the error peaks at the interpolation threshold.", peaks_at_threshold(curve))]
+    for statement, question, finding in (
+        ("past the threshold the error only falls.", "does the error only fall past the threshold?", falls(wide)),
+        (
+            "the error is least at the greatest width.",
+            "is the error least at the greatest width?",
+            least_at(curve, "end"),
+        ),
+    ):
+        kind = Kind.question if is_asked else Kind.claim
+        claims.append(Claim(source, f"{model}: {question if is_asked else statement}", finding, kind))
+    return claims

@@ -7,9 +7,9 @@ peak comes from the weakest directions, which are learned last, so it takes a lo
 import numpy as np
 
 import overparam as op
-from overparam.asymptotics.validity import MOST_MISS
-from overparam.papers.checks import Claim, falls, follows, peaks_at_threshold
-from overparam.papers.reproduction import OWN, Effort, Reproduction, on_log_axes, panels, unit_teacher
+from overparam.papers.agreement import LIMIT_TERM, follows
+from overparam.papers.checks import falls, own, peaks_at_threshold
+from overparam.papers.reproduction import Effort, Reproduction, on_log_axes, panels, unit_teacher
 
 _TIMES = [1, 10, 100, 1e5]
 
@@ -22,9 +22,9 @@ def make(effort: Effort) -> Reproduction:
     times = np.geomspace(0.1, 1e6, 22 if effort.quick else 57)
     plane = op.theory(*problem, **sizes, width=effort.fine_sizes(25 if effort.quick else 97), training_time=times)
     exact = op.theory(*problem, **sizes, width=plane.width.values, training_time=_TIMES)
-    measured = effort.measure(*problem, **sizes, width=effort.sizes(), training_time=_TIMES, rounds=10)
+    measured = effort.measure(*problem, **sizes, width=effort.sizes(), training_time=_TIMES, rounds=6)
 
-    figure, axes = panels(1, 3, "(a) Test error, from theory", "(b) Test error", "(c) Variance")
+    figure, axes = panels(["(a) Test error, from theory", "(b) Test error", "(c) Variance"])
     op.plot(plane, x=("width", "training_time"), y="test", ax=axes[0])
     best = plane.training_time[plane.test.argmin("training_time")].where(
         plane.test.argmin("training_time") < len(times) - 1
@@ -36,8 +36,11 @@ def make(effort: Effort) -> Reproduction:
 
     there = op.theory(*problem, **sizes, width=measured.width.values, training_time=_TIMES)
     claims = [
-        Claim(OWN, "Trained for long, the error peaks at the threshold.", peaks_at_threshold(plane.test[:, -1])),
-        Claim(OWN, "Stopped at the best time, it only falls with width.", falls(plane.test.min("training_time"))),
-        Claim(OWN, "Where it is ok, the limit is within 10% of the measurement.", follows(measured, there, MOST_MISS)),
+        own("Trained for long, the error peaks at the threshold.", peaks_at_threshold(plane.test[:, -1])),
+        own("Stopped at the best time, it only falls with width.", falls(plane.test.min("training_time"))),
+        own(
+            "Where it is ok, the limit's test error follows the measurement.",
+            follows(measured, there, ["test"], LIMIT_TERM),
+        ),
     ]
     return Reproduction(figure, {"plane": plane, "theory": exact, "measured": measured}, claims)

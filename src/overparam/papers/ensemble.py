@@ -6,8 +6,9 @@ members. Lines are the theory at these sizes.
 """
 
 import overparam as op
-from overparam.papers.checks import Claim, follows, peaks_at_threshold
-from overparam.papers.reproduction import FINITE_ALLOWANCE, OWN, Effort, Reproduction, on_log_axes, panels
+from overparam.papers.agreement import follows
+from overparam.papers.checks import own, peaks_at_threshold
+from overparam.papers.reproduction import Effort, Reproduction, on_log_axes, panels
 
 
 def make(effort: Effort) -> Reproduction:
@@ -20,19 +21,19 @@ def make(effort: Effort) -> Reproduction:
         members: effort.measure(students[members], teacher, 10, **setting, width=widths) for members in (1, 4, 16)
     }
 
-    figure, axes = panels(1, 2, "(a) Test error", "(b) Variance")
+    figure, axes = panels(["(a) Test error", "(b) Variance"])
     op.plot(*exact.values(), *measured.values(), y=["test", "variance"], ax=axes)
     on_log_axes(axes, 0.01, 30)
 
     there = op.theory(students[16], teacher, **setting, width=widths, finite=True)
     claims = [
-        Claim(
-            OWN,
+        own(
             "One fit peaks at the threshold, and the mean of very many does not.",
             peaks_at_threshold(exact[1].test) & ~peaks_at_threshold(exact[10**6].test),
         ),
-        Claim(
-            OWN, "The theory of an ensemble follows its measurement.", follows(measured[16], there, FINITE_ALLOWANCE)
+        own(
+            "The theory of an ensemble follows its measurement.",
+            effort.at_full_size(lambda: follows(measured[16], there)),
         ),
     ]
     numbers = {

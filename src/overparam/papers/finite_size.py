@@ -6,8 +6,9 @@ variance.
 """
 
 import overparam as op
-from overparam.papers.checks import Claim, follows, within
-from overparam.papers.reproduction import FINITE_ALLOWANCE, OWN, WITH_LIMIT, Effort, Reproduction, on_log_axes, panels
+from overparam.papers.agreement import follows
+from overparam.papers.checks import own, within
+from overparam.papers.reproduction import Effort, Reproduction, on_log_axes, panels
 
 
 def make(effort: Effort) -> Reproduction:
@@ -18,7 +19,7 @@ def make(effort: Effort) -> Reproduction:
     )
     measured = effort.measure(*problem, **setting, width=widths)
 
-    figure, axes = panels(1, 3, "(a) Test error", "(b) Bias²", "(c) Variance", footer=WITH_LIMIT)
+    figure, axes = panels(["(a) Test error", "(b) Bias²", "(c) Variance"])
     op.plot(limit, exact, measured, y=["test", "bias2", "variance"], ax=axes)
     on_log_axes(axes, 1e-3, 3)
 
@@ -30,9 +31,8 @@ def make(effort: Effort) -> Reproduction:
         abs(limit_there.test / measured.test - 1).where(limit_there.status == "ok", 0).rename("its miss where it is ok")
     )
     claims = [
-        Claim(OWN, "The finite theory follows the measurement.", follows(measured, exact_there, FINITE_ALLOWANCE)),
-        Claim(
-            OWN,
+        own("The finite theory follows the measurement.", follows(measured, exact_there)),
+        own(
             "The limit has under half of a wide model's variance, and says so.",
             within(missed, high=0.5) & within(miss, high=0.1),
         ),

@@ -8,10 +8,15 @@ logit (Heskes, 1998; Pfau, 2013).
 import numpy as np
 
 import overparam as op
-from overparam.papers.checks import Claim, above_threshold, agrees, below_threshold, peaks_at_threshold, within
-from overparam.papers.reproduction import OWN, Effort, Reproduction, panels
-
-_ALLOWANCE = 0.05  # for the limit, at these sizes
+from overparam.papers.agreement import LIMIT_TERM, follows
+from overparam.papers.checks import (
+    above_threshold,
+    below_threshold,
+    own,
+    peaks_at_threshold,
+    within,
+)
+from overparam.papers.reproduction import Effort, Reproduction, panels
 
 
 def make(effort: Effort) -> Reproduction:
@@ -19,33 +24,25 @@ def make(effort: Effort) -> Reproduction:
     sizes = {"samples": effort.samples, "features": effort.samples // 4, "ridge": 1e-4}
     exact = op.theory(*problem, **sizes, width=effort.fine_sizes(41 if effort.quick else 161) / 2)
     widths = effort.sizes(1 / 16, 1 / 8, 3 / 16, 1 / 4, 5 / 16, 3 / 8, 1 / 2, 3 / 4, 1, 2, 4)
-    measured = effort.measure(*problem, **sizes, width=widths)
+    measured = effort.measure(*problem, 40, **sizes, width=widths)
 
-    footer = (
-        "Lines: theory. Points: measured, ± 2 standard errors. Dashed upright line: where the rows become separable."
-    )
-    figure, axes = panels(
-        2, 2, "(a) Log loss", "(b) Bias and variance", "(c) Error rate", "(d) Separability", footer=footer
-    )
+    figure, axes = panels(["(a) Log loss", "(b) Bias and variance"], ["(c) Error rate", "(d) Separability"])
     for panel, y in zip(axes, (["train", "test"], ["bias2_plus_noise", "variance"], "error_rate"), strict=False):
         op.plot(exact, measured, y=y, ax=panel)
     op.plot(measured, y="separable", ax=axes[3])
 
     there, clear = op.theory(*problem, **sizes, width=widths), abs(np.log(measured.capacity / measured.samples)) > 0.3
-    is_ok, far = there.status == "ok", measured.where(clear, drop=True)
+    far = measured.where(clear, drop=True)
     claims = [
-        Claim(OWN, "The log loss peaks where the training set becomes separable.", peaks_at_threshold(exact.test)),
-        Claim(
-            OWN,
+        own("The log loss peaks where the training set becomes separable.", peaks_at_threshold(exact.test)),
+        own(
             "Training sets are separable past the theory's threshold, and not before it.",
             within(below_threshold(far).separable.rename("the share before it"), high=0.1)
             & within(above_threshold(far).separable.rename("the share past it"), low=0.9),
         ),
-        Claim(
-            OWN,
+        own(
             "The theory of the logistic loss follows its measurement.",
-            agrees(measured.isel(width=is_ok), there.isel(width=is_ok), "test", _ALLOWANCE)
-            & agrees(measured, there, "error_rate", _ALLOWANCE),
+            follows(measured, there, ["test", "error_rate"], LIMIT_TERM),
         ),
     ]
     return Reproduction(figure, {"theory": exact, "measured": measured}, claims)

@@ -5,7 +5,8 @@ and the same spectrum. Chosen here: spheres, half as many inputs as samples, noi
 """
 
 import overparam as op
-from overparam.papers.checks import Claim, agrees
+from overparam.papers.agreement import LIMIT_TERM, follows
+from overparam.papers.checks import Claim
 from overparam.papers.reproduction import Effort, Reproduction, panels
 
 
@@ -19,11 +20,11 @@ def make(effort: Effort) -> Reproduction:
     law = op.spectrum(students[0], teacher, **sizes, width=2 * effort.samples)
 
     figure, axes = panels(
-        2, 2, "(a) ReLU", "(b) Its Gaussian equivalent", "(c) ReLU, αp = 2", "(d) Its Gaussian equivalent, αp = 2"
+        ["(a) ReLU", "(b) Its Gaussian equivalent"], ["(c) ReLU, αp = 2", "(d) Its Gaussian equivalent, αp = 2"]
     )
     for student, measured, above, below in zip(students, (true, swapped), axes[:2], axes[2:], strict=True):
         op.plot(exact.assign_attrs(measured.attrs), measured, x="alpha_p", y=["test", "bias2", "variance"], ax=above)
         op.plot(law, *effort.fits(student, teacher, 6, **sizes, width=2 * effort.samples), ax=below)
     statement = "An activation can be swapped for its linear part plus independent noise."
-    claim = Claim("Mei, Gaussian equivalence", statement, agrees(true, swapped, "test", 16 / effort.samples))
+    claim = Claim("Mei, Gaussian equivalence", statement, follows(true, swapped, size_term=LIMIT_TERM))
     return Reproduction(figure, {"theory": exact, "relu": true, "equivalent": swapped, "spectrum": law}, [claim])

@@ -11,16 +11,14 @@ from overparam.papers.reproduction import Effort, Reproduction, panels
 
 def make(effort: Effort) -> Reproduction:
     setting = {"samples": effort.samples, "features": 5 * effort.samples}
-    figure, axes = panels(1, 2, "(a) Signal in samples/2 columns", "(b) Signal in all columns")
+    figure, axes = panels(["(a) Signal in samples/2 columns", "(b) Signal in all columns"])
     numbers, claims = {}, []
     for panel, used in zip(axes, effort.sizes(1 / 2, 5), strict=True):
         problem = (op.Linear(), op.Teacher(noise=0.2, coefficient_variances=lambda i, used=used: i <= used))
         exact = op.theory(*problem, width=range(effort.samples // 8, 5 * effort.samples + 1, 4), **setting)
-        measured = effort.measure(*problem, width=effort.sizes()[:-1], **setting)
+        measured = effort.measure(*problem, 6, width=effort.sizes()[:-1], **setting)
         op.plot(exact, measured, x="alpha_p", y=["test", "bias2", "variance"], ax=panel)
         numbers |= {f"theory-{used}": exact, f"measured-{used}": measured}
         model = f"Linear regression with signal in {used} of {5 * effort.samples} columns"
-        claims += double_descent(
-            "Mei, misspecified model (the slides tick the first mark and query the others)", exact.test, model
-        )
+        claims += double_descent("Mei, misspecified model", exact.test, model, is_asked=True)
     return Reproduction(figure, numbers, claims)

@@ -12,7 +12,7 @@ from overparam.papers.reproduction import Effort, Reproduction, panels
 
 
 def make(effort: Effort) -> Reproduction:
-    figure, axes = panels(1, 3, "(a) Against width", "(b) Signal-to-noise 5", "(c) Signal-to-noise 1/10")
+    figure, axes = panels(["(a) Against width", "(b) Signal-to-noise 5", "(c) Signal-to-noise 1/10"])
     sizes = {"samples": 1, "features": 0.1, "width": np.geomspace(0.01, 100, 241)}
     tuned = op.theory(op.RandomFeatures("relu"), op.Teacher(noise=1), **sizes, ridge=[0, "best"])
     op.plot(tuned, x="alpha_p", y="test", ax=axes[0])
@@ -22,11 +22,14 @@ def make(effort: Effort) -> Reproduction:
     op.plot(high, x="penalty", y="risk", ax=axes[1])
     op.plot(low, x="penalty", y="risk", ax=axes[2])
 
-    source, unpenalised = "Mei, further insights", least_at(high.risk.sel(psi1=np.inf), "start")
+    source = "Mei, further insights"
     claims = [
         Claim(source, "With the best λ the error only falls with width.", falls(tuned.test.sel(ridge="best"))),
-        Claim(source, "At high signal-to-noise and infinite width, λ = 0+ is best.", unpenalised),
+        Claim(
+            source,
+            "At high signal-to-noise and infinite width, λ = 0+ is best.",
+            least_at(high.risk.sel(psi1=np.inf), "start"),
+        ),
         Claim(source, "At low signal-to-noise, some λ > 0 is best.", least_at(low.risk.sel(psi1=np.inf), "inside")),
-        Claim("Mei, conclusion", "At high signal-to-noise, no regularisation can beat any.", unpenalised),
     ]
     return Reproduction(figure, {"width": tuned, "high": high, "low": low}, claims)

@@ -19,14 +19,14 @@ SETTINGS = {
 
 
 def make(effort: Effort) -> Reproduction:
-    figure, axes = panels(1, 3, *SETTINGS)
+    figure, axes = panels([*SETTINGS])
     numbers, claims = {}, []
     for panel, (title, (psi2, noise, penalties)) in zip(axes, SETTINGS.items(), strict=True):
         result = op.mei_montanari([*psi2 * np.geomspace(0.01, 100, 241), np.inf], psi2, penalties, noise=noise)
         op.plot(result, x="psi1", y="risk", ax=panel)
         numbers[title[1]] = result
         findings = [least_at(result.risk.sel(penalty=penalty), "end") for penalty in penalties]
-        worst = min(findings, key=lambda finding: finding.holds)
+        worst = min(findings, key=lambda finding: bool(finding.holds))
         statement = f"For any λ the least risk is at infinite width, for {title[4:]}."
         claims.append(Claim("Mei, further insights", statement, worst))
     return Reproduction(figure, numbers, claims)

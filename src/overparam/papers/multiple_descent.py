@@ -8,8 +8,9 @@ near the 560 of degree 2 at most. The limit has only the first peak.
 import numpy as np
 
 import overparam as op
-from overparam.papers.checks import Claim, follows, peaks_near
-from overparam.papers.reproduction import FINITE_ALLOWANCE, OWN, WITH_LIMIT, Effort, Reproduction, on_log_axes, panels
+from overparam.papers.agreement import ERRORS, follows
+from overparam.papers.checks import own, peaks_near
+from overparam.papers.reproduction import Effort, Reproduction, on_log_axes, panels
 
 FEATURES = 32
 
@@ -23,17 +24,15 @@ def make(effort: Effort) -> Reproduction:
     )
     measured = effort.measure(*problem, 10, **setting, samples=samples)
 
-    figure, axes = panels(1, 2, "(a) Test error", "(b) Variance", footer=WITH_LIMIT)
+    figure, axes = panels(["(a) Test error", "(b) Variance"])
     op.plot(limit, exact, measured, y=["test", "variance"], ax=axes)
     on_log_axes(axes, 0.03, 6)
 
     terms = [FEATURES + 1, FEATURES * (FEATURES + 3) / 2]
     there = op.theory(*problem, **setting, samples=samples, finite=True)
     claims = [
-        Claim(OWN, "The variance peaks once for each degree that is learned.", peaks_near(exact.variance, terms)),
-        Claim(OWN, "The limit has only the first of those peaks.", peaks_near(limit.variance, terms[:1])),
-        Claim(
-            OWN, "The finite theory follows the measurement through both.", follows(measured, there, FINITE_ALLOWANCE)
-        ),
+        own("The variance peaks once for each degree that is learned.", peaks_near(exact.variance, terms)),
+        own("The limit has only the first of those peaks.", peaks_near(limit.variance, terms[:1])),
+        own("The finite theory follows the measurement through both.", follows(measured, there, ERRORS[1:])),
     ]
     return Reproduction(figure, {"limit": limit, "finite": exact, "measured": measured}, claims)

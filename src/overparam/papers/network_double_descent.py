@@ -15,8 +15,8 @@ from torch import nn
 
 import overparam as op
 from overparam.networks import Network, minima, perceptron
-from overparam.papers.checks import Claim, Finding, falls, peaks_near, rises, within
-from overparam.papers.reproduction import OWN, Effort, Reproduction, panels
+from overparam.papers.checks import Claim, Finding, Kind, falls, own, peaks_near, rises, within
+from overparam.papers.reproduction import Effort, Reproduction, panels
 from overparam.plots.style import COLOURS, GREY
 
 RIDGE, NOISE, COMPONENTS = 3e-3, 0.2, 12
@@ -33,7 +33,7 @@ def make(effort: Effort) -> Reproduction:
         Network, partial(perceptron, activation=nn.Tanh), loss="log", learning_rate=0.05, schedule="cosine"
     )
     options = {"samples": samples, "width": widths, "ridge": RIDGE, "label_noise": NOISE, "loss": "squared"}
-    result = effort.measure(network(steps=steps), data, **options, rounds=2 if effort.quick else 6)
+    result = effort.measure(network(steps=steps), data, **options, rounds=2 if effort.quick else 4)
     threshold = float((result.width * result.samples / result.capacity)[0])
 
     rng = np.random.default_rng(effort.seed)
@@ -52,11 +52,8 @@ def make(effort: Effort) -> Reproduction:
     )  # fmt: skip
 
     figure, axes = panels(
-        2,
-        3,
-        *("(a) Error rate", "(b) Bias and variance", "(c) Fits that have every training label right"),
-        *("(d) The Hessian's spectrum at each minimum", "(e) Its largest eigenvalue", "(f) The width of the minimum"),
-        footer="Above: ± 2 standard errors. Below: a point for each minimum. Dashed: half of the fits interpolate.",
+        ["(a) Error rate", "(b) Bias and variance", "(c) Fits that have every training label right"],
+        ["(d) The Hessian's spectrum at each minimum", "(e) Its largest eigenvalue", "(f) The width of the minimum"],
     )
     for panel, name in zip(axes, ("error_rate", ["bias2_plus_noise", "variance"], "interpolated"), strict=False):
         op.plot(result, y=name, ax=panel)
@@ -65,26 +62,39 @@ def make(effort: Effort) -> Reproduction:
     typical, mei = shapes.median("minimum"), "Mei, opening experiments"
     past = {"width": slice(threshold / 1.5, None)}
     settled = within((shapes.status == "ok").mean().rename("the share that are"), low=1)
-    claims = [Claim(OWN, "The minima are true ones: no gradient, and no direction down.", settled)]
-    if not effort.quick:  # whose networks are too few and too small to judge these by
-        claims += [
-            Claim(
-                mei,
-                "A network's error rate peaks where it first fits its noisy labels.",
-                _peaks_clearly(result, threshold),
+    judged = effort.at_full_size
+    claims = [
+        Claim(
+            mei,
+            "A network's error rate peaks where it first fits its noisy labels.",
+            judged(lambda: _peaks_clearly(result, threshold)),
+        ),
+        Claim(mei, "The peak is one of variance.", judged(lambda: peaks_near(result.variance, [threshold]))),
+        Claim(
+            mei,
+            "Well past the threshold the training error vanishes: every fit has every training label right.",
+            judged(lambda: within(result.interpolated.sel(width=slice(2 * threshold, None)), low=1)),
+        ),
+        Claim(
+            "Rocks and Mehta, VI",
+            "From the threshold on, do wider minima go with lower error?",
+            judged(
+                lambda: (
+                    rises(typical.minimum_width.sel(past)) & falls(result.error_rate.sel(width=slice(threshold, None)))
+                )
             ),
-            Claim(mei, "The peak is one of variance.", peaks_near(result.variance, [threshold])),
-            Claim(
-                "Rocks and Mehta, VI (a conjecture)",
-                "From the threshold on, wider minima go with lower error.",
-                rises(typical.minimum_width.sel(past)) & falls(result.error_rate.sel(width=slice(threshold, None))),
-            ),
-            Claim(
-                OWN, "Its minima are sharpest near the threshold.", peaks_near(typical.largest_eigenvalue, [threshold])
-            ),
-        ]
+            Kind.question,
+        ),
+        own("The minima are true ones: no gradient, and no direction down.", settled),
+        own(
+            "Its minima are sharpest near the threshold.",
+            judged(lambda: peaks_near(typical.largest_eigenvalue, [threshold])),
+        ),
+    ]
     spectra = {f"minima-{width}": one[["eigenvalues"]] for width, one in found.items()}
-    return Reproduction(figure, {"measured": result, "minima": shapes, **spectra}, claims)
+    return Reproduction(
+        figure, {"measured": result, "minima": shapes, **spectra}, claims, "Below: a point or a line for each minimum."
+    )
 
 
 def _peaks_clearly(result: xr.Dataset, threshold: float) -> Finding:

@@ -19,7 +19,7 @@ def make(effort: Effort) -> Reproduction:
     data, (samples, steps, starts) = op.Data.example(effort.images), (60, 200, 2) if effort.quick else (200, 1000, 3)
     rows = np.random.default_rng(effort.seed).permutation(data.rows)[: 2 * samples]
     X, y = data.matrix[rows], data.labels[rows] @ np.resize([1.0, -1.0], 10)
-    widths = [16, 128, 1024] if effort.quick else [16, 64, 256, 1024, 4096]
+    widths = [16, 128, 1024] if effort.quick else [16, 64, 256, 1024]
 
     def path(width: int, start: int) -> xr.Dataset:
         with torch.random.fork_rng([]):
@@ -31,12 +31,7 @@ def make(effort: Effort) -> Reproduction:
     paths = xr.concat(means, xr.DataArray(widths, dims="width", name="width"))
     last = paths.isel(step=-1, drop=True)
     figure, axes = panels(
-        1,
-        3,
-        f"(a) Training error at width {widths[0]}",
-        "(b) The gap through training",
-        "(c) At the last step",
-        footer="The mean of several starts.",
+        [f"(a) Training error at width {widths[0]}", "(b) The gap through training", "(c) At the last step"]
     )
     for panel, (result, x, y) in zip(
         axes,

@@ -7,8 +7,9 @@ first, and its quadratic part once the samples pass about 15²/2. The limit neve
 import numpy as np
 
 import overparam as op
-from overparam.papers.checks import Claim, falls, follows, within
-from overparam.papers.reproduction import FINITE_ALLOWANCE, OWN, WITH_LIMIT, Effort, Reproduction, panels
+from overparam.papers.agreement import follows
+from overparam.papers.checks import falls, own, within
+from overparam.papers.reproduction import Effort, Reproduction, panels
 
 
 def make(effort: Effort) -> Reproduction:
@@ -19,7 +20,7 @@ def make(effort: Effort) -> Reproduction:
     )
     measured = effort.measure(*problem, **setting, samples=samples)
 
-    figure, axes = panels(1, 2, "(a) Errors", "(b) Bias and variance", footer=WITH_LIMIT)
+    figure, axes = panels(["(a) Errors", "(b) Bias and variance"])
     op.plot(limit, exact, measured, ax=axes)
 
     nonlinear = op.Activation("relu").nonlinearity
@@ -29,13 +30,11 @@ def make(effort: Effort) -> Reproduction:
         for name, result in (("measured", measured), ("limiting", limit))
     ]
     claims = [
-        Claim(
-            OWN,
+        own(
             "The finite theory gives an RBF kernel's learning curve.",
-            follows(measured, there, FINITE_ALLOWANCE) & falls(exact.test),
+            follows(measured, there) & falls(exact.test),
         ),
-        Claim(
-            OWN,
+        own(
             "The kernel learns most of what the limit calls unlearnable.",
             within(left[0], high=0.5) & within(left[1], low=1),
         ),

@@ -1,6 +1,9 @@
 """What a figure's module takes and gives."""
 
-from dataclasses import dataclass, field
+import math
+import textwrap
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,7 +12,8 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 import overparam as op
-from overparam.papers.checks import Claim
+from overparam.papers.checks import Claim, Finding
+from overparam.plots import style
 from overparam.problem.grid import around_threshold
 
 
@@ -26,9 +30,13 @@ class Effort:
     def samples(self) -> int:
         return 128 if self.quick else 512
 
-    def measure(self, student: Any, source: Any, rounds: int = 20, **grid: Any) -> xr.Dataset:
+    def measure(self, student: Any, source: Any, rounds: int = 10, **grid: Any) -> xr.Dataset:
         rounds = min(rounds, 6) if self.quick else rounds
         return op.measure(student, source, **grid, rounds=rounds, seed=self.seed, workers=self.workers)
+
+    def at_full_size(self, check: Callable[[], Finding]) -> Finding:
+        """For a claim that a quick run's few, small fits could get wrong either way."""
+        return Finding(None, "a quick run is too small to tell") if self.quick else check()
 
     def fits(self, student: Any, source: Any, count: int = 10, **sizes: Any) -> list[Any]:
         """Independent single fits, whose spectra are drawn under a law."""
@@ -47,42 +55,43 @@ class Effort:
 
 @dataclass(frozen=True)
 class Reproduction:
+    """`note` goes under the picture, for what a reader would otherwise take for a fault."""
+
     figure: Figure
     numbers: dict[str, xr.Dataset]
-    claims: list[Claim] = field(default_factory=list)
+    claims: list[Claim]
+    note: str = ""
 
 
-def panels(rows: int, columns: int, *titles: str, footer: str | None = None) -> tuple[Figure, list[Any]]:
-    """A figure with one titled panel for each of `titles`, row by row."""
-    figure = pyplot.figure(figsize=(4.9 * columns, 3.7 * rows), layout="constrained")
-    axes = [figure.add_subplot(rows, columns, i + 1) for i in range(len(titles))]
-    for one, title in zip(axes, titles, strict=True):
-        one.set_title(title, loc="left", fontsize=10)
-    key = "Lines: theory. Points: measured, ± 2 standard errors. Dashed upright line: the interpolation threshold."
-    figure.supxlabel(footer or key, fontsize=9, color="#555555")
+def panels(*rows: Sequence[str]) -> tuple[Figure, list[Any]]:
+    """A figure with a row of panels for each list of titles. Every row takes the whole width."""
+    counts = [len(row) for row in rows]
+    figure = pyplot.figure(figsize=(4.9 * max(counts), 3.6 * len(rows) + 0.5), layout="constrained")
+    grid, axes = figure.add_gridspec(len(rows), columns := math.lcm(*counts)), []
+    for number, titles in enumerate(rows):
+        step = columns // len(titles)
+        for place, title in enumerate(titles):
+            axes.append(figure.add_subplot(grid[number, place * step : (place + 1) * step]))
+            axes[-1].set_title(title, loc="left", fontsize=10)
     return figure, axes
 
 
+def add_footer(figure: Figure, note: str) -> None:
+    """A key to the marks that were drawn, and the `note`."""
+    key, lines = style.key_of(figure), textwrap.fill(note, int(14 * figure.get_figwidth()))
+    if key:
+        columns = min(len(key), int(figure.get_figwidth() / 2.6))
+        look = {"frameon": False, "fontsize": 9, "title_fontsize": 9, "title": lines or None}
+        figure.legend(key.values(), key, loc="outside lower center", ncols=columns, **look)
+    elif note:
+        figure.supxlabel(lines, fontsize=9)
+
+
 def on_log_axes(axes: list[Any], low: float, high: float) -> None:
-    """One plain logarithmic scale for these panels, so that they can be read against each other."""
-    from matplotlib.collections import QuadMesh
-
+    """One logarithmic scale for these panels, so that they can be read against each other."""
     for panel in axes:
-        for shade in panel.findobj(QuadMesh):
-            shade.remove()
-        panel.set_yscale("log")
-        panel.set(ylim=(low, high), ylabel="squared error")
-
-
-OWN = "This project"
-"""The source of a claim that neither paper makes."""
-
-FINITE_ALLOWANCE = 0.025
-"""The finite theory's stated accuracy, as a share of the test error."""
-
-WITH_LIMIT = (
-    "Solid lines: theory at these sizes. Dashed: its limit of large sizes. Points: measured, ± 2 standard errors."
-)
+        panel.set(yscale="log", ylim=(low, high))
+        style.plain_log_ticks(panel.yaxis, low, high)
 
 
 def unit_teacher(function: str = "linear", noisy: bool = True) -> op.Teacher:

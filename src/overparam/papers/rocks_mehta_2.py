@@ -5,7 +5,16 @@ sizes. Linear teacher, signal 10 times the noise, ridge 10⁻⁶; the labels hav
 """
 
 import overparam as op
-from overparam.papers.checks import Claim, above_threshold, agrees, below_threshold, falls, least_at, rises, within
+from overparam.papers.agreement import follows
+from overparam.papers.checks import (
+    Claim,
+    above_threshold,
+    below_threshold,
+    falls,
+    least_at,
+    rises,
+    within,
+)
 from overparam.papers.reproduction import Effort, Reproduction, panels, unit_teacher
 
 SOURCE = "Rocks and Mehta, I.3"
@@ -13,22 +22,18 @@ SOURCE = "Rocks and Mehta, I.3"
 
 def make(effort: Effort) -> Reproduction:
     problem = (op.Linear(), unit_teacher())
-    setting = {"samples": effort.samples, "ridge": 1e-6, "include": "weakest_direction"}
-    exact = op.theory(*problem, features=effort.fine_sizes(), **setting)
+    setting = {"samples": effort.samples, "ridge": 1e-6}
+    exact = op.theory(*problem, features=effort.fine_sizes(), **setting, include="weakest_direction")
     measured = effort.measure(*problem, features=effort.sizes(), **setting)
-    numbers = {"theory": exact, "measured": measured}
+    edges = effort.measure(*problem, 3, features=effort.sizes()[::2], **setting, include="weakest_direction")
+    numbers = {"theory": exact, "measured": measured, "eigenvalue": edges}
 
-    titles = (
-        "(a) Errors",
-        "(b) Bias and variance",
-        "(c) Smallest eigenvalue",
-        "(i) αf = 1/8",
-        "(ii) αf = 1",
-        "(iii) αf = 8",
+    figure, axes = panels(
+        ["(a) Errors", "(b) Bias and variance", "(c) Smallest eigenvalue"],
+        ["(i) αf = 1/8", "(ii) αf = 1", "(iii) αf = 8"],
     )
-    figure, axes = panels(2, 3, *titles)
-    for panel, y in zip(axes, (["train", "test"], ["bias2", "variance"], "smallest_eigenvalue"), strict=False):
-        op.plot(exact, measured, x="alpha_f", y=y, ax=panel)
+    op.plot(exact, measured, x="alpha_f", ax=axes[:2])
+    op.plot(exact, edges, x="alpha_f", y="smallest_eigenvalue", ax=axes[2])
     for panel, features in zip(axes[3:], effort.sizes(1 / 8, 1, 8), strict=True):
         sizes = {"samples": effort.samples, "features": features}
         numbers[f"spectrum-{features}"] = law = op.spectrum(*problem, **sizes)
@@ -39,8 +44,8 @@ def make(effort: Effort) -> Reproduction:
     claims = [
         Claim(
             SOURCE,
-            "Linear regression's errors follow the analytic expressions.",
-            agrees(measured, at_points, "test", 16 / effort.samples),
+            "Linear regression's errors, bias and variance follow the analytic expressions.",
+            follows(measured, at_points),
         ),
         Claim(
             SOURCE,

@@ -2,16 +2,28 @@
 
 Errors, bias and variance of ReLU features against width at αf = 1/4, the same over both ratios, the smallest non-zero
 eigenvalue of ZᵀZ, and three spectra at αf = 1/4. Linear teacher, signal 10 times the noise, ridge 10⁻⁶; the labels
-have variance 1. In (iii) the sampled lower bulk is wider than the law, as rows differ in length at finite size.
+have variance 1.
 """
 
 import xarray as xr
 
 import overparam as op
-from overparam.papers.checks import Claim, above_threshold, agrees, below_threshold, falls, rises, within
+from overparam.papers.agreement import follows, limit_at_these_sizes
+from overparam.papers.checks import (
+    Claim,
+    above_threshold,
+    below_threshold,
+    falls,
+    rises,
+    within,
+)
 from overparam.papers.reproduction import Effort, Reproduction, panels, unit_teacher
 
 SOURCE = "Rocks and Mehta, I.3"
+NOTE = (
+    "In (iii) the sampled lower bulk is wider than the law, which takes ReLU's nonlinear part for independent noise. "
+    "Most of that part lies in only features²/2 quadratic terms. The gap closes as all the sizes grow."
+)
 
 
 def make(effort: Effort) -> Reproduction:
@@ -26,8 +38,9 @@ def make(effort: Effort) -> Reproduction:
 
     maps = {"train": "(c) Training error", "test": "(d) Test error", "bias2": "(e) Bias²", "variance": "(f) Variance"}
     maps["smallest_eigenvalue"] = "(g) Smallest eigenvalue"
+    titles = list(maps.values())
     spectra = ("(i) αp = 1/8", "(ii) αp = 1", "(iii) αp = 8")
-    figure, axes = panels(4, 3, "(a) Errors", "(b) Bias and variance", *maps.values(), *spectra)
+    figure, axes = panels(["(a) Errors", "(b) Bias and variance"], titles[:3], titles[3:], spectra)
     op.plot(exact, measured, x="alpha_p", ax=axes[:2])
     op.plot(plane, x=("alpha_p", "alpha_f"), y=list(maps), ax=axes[2:7])
     for panel, width in zip(axes[7:], effort.sizes(1 / 8, 1, 8), strict=True):
@@ -36,14 +49,14 @@ def make(effort: Effort) -> Reproduction:
         op.plot(law, *effort.fits(*problem, **sizes), ax=panel)
 
     under, over = below_threshold(exact), above_threshold(exact)
-    at_points = op.theory(*problem, features=features, width=effort.sizes(), **setting)
+    at_points = limit_at_these_sizes(*problem, features=features, width=effort.sizes(), **setting)
     growing = xr.DataArray(effort.fine_sizes()[121:], dims="width")
     together = op.theory(*problem, features=growing, width=growing, **setting)
     claims = [
         Claim(
             SOURCE,
-            "The errors of random features follow the analytic expressions.",
-            agrees(measured, at_points, "test", 20 / effort.samples),
+            "The errors, bias and variance of random features follow the analytic expressions, as their sizes allow.",
+            follows(measured, at_points),
         ),
         Claim(
             SOURCE,
@@ -61,4 +74,4 @@ def make(effort: Effort) -> Reproduction:
             falls(over.bias2) & rises(together.bias2),
         ),
     ]
-    return Reproduction(figure, numbers, claims)
+    return Reproduction(figure, numbers, claims, NOTE)

@@ -5,7 +5,15 @@ that of the residuals to the noise; and κ, that of the coefficients' errors to 
 """
 
 import overparam as op
-from overparam.papers.checks import Claim, above_threshold, agrees, below_threshold, falls, peaks_at_threshold, within
+from overparam.papers.agreement import LIMIT_TERM, follows
+from overparam.papers.checks import (
+    Claim,
+    above_threshold,
+    below_threshold,
+    falls,
+    peaks_at_threshold,
+    within,
+)
 from overparam.papers.reproduction import Effort, Reproduction, panels, unit_teacher
 
 
@@ -15,7 +23,7 @@ def make(effort: Effort) -> Reproduction:
         {"samples": effort.samples, "include": "susceptibilities"},
     )
     plane = op.theory(*problem, features=effort.fine_sizes(61), width=effort.fine_sizes(61), **setting)
-    figure, axes = panels(2, 2, "(a) ν₋₁: spare weights", "(b) ν₀: overfitting", "(c) χ: interpolation", "(d) κ: bias")
+    figure, axes = panels(["(a) ν₋₁: spare weights", "(b) ν₀: overfitting"], ["(c) χ: interpolation", "(d) κ: bias"])
     op.plot(plane, x=("alpha_p", "alpha_f"), y=["nu_minus1", "nu_0", "chi", "kappa"], ax=axes)
 
     points = {"features": effort.samples // 2, "width": effort.sizes(1 / 4, 1 / 2, 2, 4), **setting}
@@ -26,8 +34,7 @@ def make(effort: Effort) -> Reproduction:
         Claim(
             "Rocks and Mehta, I.3",
             "The susceptibilities are a fitted model's responses to small perturbations.",
-            agrees(measured, exact, "kappa", 16 / effort.samples)
-            & agrees(measured, exact, "nu_0", 40 / effort.samples),
+            follows(measured, exact, ["kappa", "nu_0"], LIMIT_TERM),
         ),
         Claim(
             "Rocks and Mehta, I.3",

@@ -6,7 +6,13 @@ noise, ridge 10⁻⁶.
 """
 
 import overparam as op
-from overparam.papers.checks import Claim, above_threshold, falls, peaks_at_threshold, within
+from overparam.papers.checks import (
+    Claim,
+    above_threshold,
+    falls,
+    peaks_at_threshold,
+    within,
+)
 from overparam.papers.reproduction import Effort, Reproduction, panels, unit_teacher
 
 
@@ -19,10 +25,10 @@ def make(effort: Effort) -> Reproduction:
         "include": ["conventions", "anova"],
     }
     exact = op.theory(*problem, width=effort.fine_sizes(), **setting)
-    measured = effort.measure(*problem, width=effort.sizes(), **setting)
+    measured = effort.measure(*problem, 4, width=effort.sizes(), **setting)
 
     figure, axes = panels(
-        2, 2, "(a) Standard", "(b) Fixed design", "(c) Ensemble", "(d) The ensemble's variance, by source"
+        ["(a) Standard", "(b) Fixed design"], ["(c) Ensemble", "(d) The ensemble's variance, by source"]
     )
     for panel, suffix in zip(axes, ("", "_fixed_design", "_ensemble"), strict=False):
         op.plot(exact, measured, x="alpha_p", y=[f"bias2{suffix}", f"variance{suffix}"], ax=panel)

@@ -8,16 +8,16 @@ strong half is easier. Lines are the limit of large sizes.
 import numpy as np
 
 import overparam as op
-from overparam.asymptotics.validity import MOST_MISS
-from overparam.papers.checks import Claim, follows, within
-from overparam.papers.reproduction import OWN, Effort, Reproduction, panels
+from overparam.papers.agreement import LIMIT_TERM, follows
+from overparam.papers.checks import own, within
+from overparam.papers.reproduction import Effort, Reproduction, panels
 
 
 def make(effort: Effort) -> Reproduction:
     student, features = op.RandomFeatures("relu"), effort.samples // 2
     setting = {"samples": effort.samples, "features": features, "ridge": 0.01}
     ratios = {"(a) Toward the strong half": 40, "(b) No shift": 4, "(c) Toward the weak half": 1 / 4}
-    figure, axes = panels(1, 3, *ratios)
+    figure, axes = panels([*ratios])
     numbers, errors, findings = {}, [], []
     for panel, ratio, name in zip(axes, ratios.values(), ("strong", "none", "weak"), strict=True):
         trained, tested = (np.repeat([strong, 1], features // 2) for strong in (4, ratio))
@@ -27,17 +27,18 @@ def make(effort: Effort) -> Reproduction:
         op.plot(exact, measured, y=["test", "bias2", "variance"], ax=panel)
         panel.set_ylim(0, 2.1)
         errors.append(measured.test)
-        findings.append(follows(measured, op.theory(student, teacher, **setting, width=effort.sizes()), MOST_MISS / 2))
+        findings.append(
+            follows(measured, op.theory(student, teacher, **setting, width=effort.sizes()), ["test"], LIMIT_TERM)
+        )
 
     easier, harder = (
         (errors[i] / errors[1]).rename(f"the error in ({part}) over that in (b)") for i, part in ((0, "a"), (2, "c"))
     )
     claims = [
-        Claim(
-            OWN,
+        own(
             "A shift toward weak directions hurts at every width, and one toward strong directions helps.",
             within(harder, low=1) & within(easier, high=1),
         ),
-        Claim(OWN, "The limit follows the measurement on a shifted test set.", findings[0] & findings[2]),
+        own("The limit's test error follows the measurement on a shifted test set.", findings[0] & findings[2]),
     ]
     return Reproduction(figure, numbers, claims)

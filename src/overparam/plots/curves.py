@@ -21,6 +21,7 @@ _ORDINARY = (
     _LIMIT,
     _FINITE,
     "measured ± 2 standard errors",
+    "measured, above the axis",
     "interpolation threshold",
     "separability threshold",
 )
@@ -56,6 +57,7 @@ def plot_curves(results: Sequence[xr.Dataset], x: str, quantities: list[str], pa
             unusual = {text: mark for text, mark in panel.key.items() if text not in _ORDINARY}
             names = panel.names if len(panel.names) > 1 else {}
             style.panel_legend(axes, names | dict(zip(_with_doubts(unusual, doubts), unusual.values(), strict=True)))
+            style.remember_key(axes, {text: mark for text, mark in panel.key.items() if text in _ORDINARY})
         elif len(group) > 1:
             axes.legend(panel.names.values(), panel.names, frameon=False)
         elif len(distinct) > 1:
@@ -106,6 +108,7 @@ class _Panel:
         self._places: list[Array] = []
         self._values: list[Array] = []
         self._levels: list[float] = []
+        self._measured: list[tuple[Array, Array, Any]] = []
 
     def draw(self, series: Series, quantity: str, name: str, colour: Any, marker: str) -> None:
         points = series.points
@@ -150,6 +153,7 @@ class _Panel:
         self._levels.append(style.usual_level(quantity, value))
 
     def _draw_points(self, place: Array, value: Array, error: Array, trusted: Array, colour: Any, marker: str) -> None:
+        self._measured.append((place, value, colour))
         bars = np.where(trusted | (value > 2 * error), 2 * error, np.nan)  # a bar across the whole panel says nothing
         for chosen, face, meaning in (
             (trusted, colour, "measured ± 2 standard errors"),
@@ -187,12 +191,22 @@ class _Panel:
             style.scale_axis(axes, "x", np.concatenate(self._places))
         usual = reference.get("predicting the mean") or max(self._levels, default=0)
         values = np.concatenate([*self._values, list(reference.values())])
-        note = style.scale_y(axes, values, usual)
+        style.scale_y(axes, values, usual)
+        self._mark_what_is_cut_off()
         axes.set_xlabel(style.literal(style.name_of(self.x)))
         loss = "log loss" if record_of(series[0].points).get("loss") == "log" else "squared error"
         label = style.name_of(group[0]) if len(group) == 1 else loss if _alike(group) else "value"
-        axes.set_ylabel(style.with_note(label, note))
+        axes.set_ylabel(label)
         axes.spines[["top", "right"]].set_visible(False)
+
+    def _mark_what_is_cut_off(self) -> None:
+        """A measured point above the top of the axis gets an arrowhead there."""
+        top, at_top = self.axes.get_ylim()[1], self.axes.get_xaxis_transform()
+        look: dict[str, Any] = {"marker": 10, "markersize": 6, "linestyle": "", "clip_on": False}  # a caret, upward
+        for place, value, colour in self._measured:
+            if (above := value > top).any():
+                self.axes.plot(place[above], np.full(above.sum(), 0.975), color=colour, transform=at_top, **look)
+                self.key["measured, above the axis"] = Line2D([], [], color=style.GREY, **look)
 
     def _reference(self, series: Sequence[Series], group: list[str]) -> dict[str, float]:
         """Draw the level that gives these quantities their scale: a teacher's noise, or a table's baseline."""

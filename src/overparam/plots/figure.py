@@ -28,7 +28,8 @@ def plot(
     """Draw results together, and return the matplotlib figure.
 
     - Results of `theory` and `measure` give curves: lines, and points with bars of two standard errors. Points
-      whose `status` is in doubt are hollow, and a high peak goes on a shaded, compressed part of the axis.
+      whose `status` is in doubt are hollow. A high peak makes the axis logarithmic or, beside values near zero, runs
+      off its top.
     - A result of `compare` in which only the student varies gives each one's error and its paired difference.
     - Two swept sizes give heat maps.
     - A `spectrum` gives its density, over a histogram of the eigenvalues of any fits.

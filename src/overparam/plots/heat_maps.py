@@ -66,6 +66,8 @@ def plot_heat_maps(results: tuple[xr.Dataset, ...], x: tuple[str, str], quantiti
         varying = [name for name in SETTINGS if name in first.coords and first[name].ndim]
         corner = first.isel(dict.fromkeys(first.dims, 0)).drop_vars(varying)
         style.finish_figure(figure, name_series(split(corner, "status"))[1], key)
+    else:
+        style.remember_key(panels[0], key)
     return figure
 
 

@@ -68,8 +68,9 @@ def plot_stacks(results: Sequence[xr.Dataset], x: str, decomposition: str, ax: A
         if place := threshold(filled.points, x):
             key["interpolation threshold"] = axes.axvline(place, color=style.GREY, linestyle="--", linewidth=0.9)
         style.scale_axis(axes, "x", filled.points[x].values)
-        note = style.scale_y(axes, np.concatenate(totals), max(style.usual_level(whole, total) for total in totals))
-        axes.set(xlabel=style.literal(style.name_of(x)), ylabel=style.with_note(style.name_of(whole), note))
+        usual = max(style.usual_level(whole, total) for total in totals)
+        style.scale_y(axes, np.concatenate(totals), usual, may_be_logarithmic=False)  # so that areas add up
+        axes.set(xlabel=style.literal(style.name_of(x)), ylabel=style.name_of(whole))
         axes.spines[["top", "right"]].set_visible(False)
     if ax is None:
         style.finish_figure(figure, title, key)

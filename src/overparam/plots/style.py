@@ -9,7 +9,6 @@ import numpy as np
 from matplotlib import colormaps, ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.collections import QuadMesh
 from matplotlib.figure import Figure
 
 from overparam.numerics import Array
@@ -20,6 +19,9 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 MARKERS = "s^DvPXo"
 GREY = "#555555"
 QUANTITY_STYLES = {"train": 0, "test": 6, "bias2": 2, "bias2_plus_noise": 2, "variance": 1}
+
+_PEAK = 4  # times the usual level, past which a linear axis that held it all would hide the rest
+_MOST_BELOW = 1000  # times under that level, past which a logarithmic one would
 
 _COORDINATES = {
     "alpha_f": "features / samples",
@@ -89,8 +91,14 @@ def panel_legend(axes: Axes, entries: Mapping[str, Any]) -> None:
         axes.legend(entries.values(), entries, fontsize=8, framealpha=0.85, edgecolor="none", handlelength=1.6)
 
 
-def with_note(label: str, note: str) -> str:
-    return f"{label}{' ' if len(label) < 15 else chr(10)}({note})" if note else label
+def remember_key(axes: Axes, key: Mapping[str, Any]) -> None:
+    """For whoever owns the figure, and draws one key for all its panels."""
+    vars(axes).setdefault("overparam_key", {}).update(key)
+
+
+def key_of(figure: Figure) -> dict[str, Any]:
+    """The kinds of mark that have been drawn on the user's own axes, and that their legends leave out."""
+    return {text: mark for axes in figure.axes for text, mark in getattr(axes, "overparam_key", {}).items()}
 
 
 def usual_level(name: str, values: Array) -> float:
@@ -130,42 +138,26 @@ def scale_axis(axes: Axes, which: str, values: Array) -> None:
         plain_log_ticks(getattr(axes, f"{which}axis"), positive[0], positive[-1])
 
 
-def scale_y(axes: Axes, values: Array, usual: float) -> str:
-    """Linear up to the `usual` level, and compressed above it if a peak would flatten the rest.
+def scale_y(axes: Axes, values: Array, usual: float, may_be_logarithmic: bool = True) -> None:
+    """Linear, unless a peak far above the `usual` level would flatten the rest.
 
-    Returns what the axis label should add.
+    Then it is logarithmic or, if some values are all but zero, cut off so that the peak runs off the top.
     """
     finite = values[np.isfinite(values)]
     if not len(finite) or finite.max() <= 0:
-        return ""
-    top, bottom = finite.max(), min(finite.min(), 0)
+        return
+    top, low = finite.max(), finite.min()
+    has_peak = 0 < usual < top / _PEAK
+    if has_peak and may_be_logarithmic and low > usual / _MOST_BELOW:
+        axes.set(yscale="log", ylim=(low / 1.3, top * 1.5))
+        plain_log_ticks(axes.yaxis, low, top)
+        return
+    if has_peak:  # leave no empty band between the last value in view and the top
+        top, low = min(_PEAK * usual, 1.3 * finite[finite <= _PEAK * usual].max(initial=usual)), max(low, -usual)
+    bottom = min(low, 0)
     if top >= 1e5 or top < 1e-3:
         axes.yaxis.set_major_formatter(ticker.FuncFormatter(lambda value, _: short(value)))
-    if not 0 < usual < top / 4:
-        axes.set_ylim(bottom - 0.03 * (top - bottom), top + 0.06 * (top - bottom))
-        return ""
-    ticks = list(ticker.MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]).tick_values(0, usual))
-    knee = float(ticks[-1])
-
-    def squeeze(value: Any) -> Array:  # has no kink at the knee, which would show in every curve
-        return np.minimum(value / knee, 1) + np.log1p(2 * np.log(np.maximum(value / knee, 1))) / 2
-
-    def stretch(height: Array) -> Array:
-        return knee * np.minimum(height, 1) * np.exp(np.expm1(2 * np.clip(height - 1, 0, 3)) / 2)
-
-    ceiling = float(stretch(squeeze(np.maximum(top, 1.2 * knee)) + 0.06))
-    axes.set_yscale("function", functions=(squeeze, stretch))
-    for tick in np.outer(10.0 ** np.arange(np.floor(np.log10(knee)), np.log10(ceiling)), [1, 2, 5]).ravel():
-        is_round = tick < 6 * knee or np.log10(tick) % 1 < 1e-9
-        if is_round and tick < ceiling and squeeze(tick) > squeeze(ticks[-1]) + 0.16:
-            ticks.append(tick)
-    axes.set_yticks(ticks, [short(tick) for tick in ticks])
-    axes.set_ylim(-0.04 * knee, ceiling)
-    # A mesh, since a legend would take a patch for data, and avoid the emptiest part of the panel.
-    corners = np.array([[(0, knee), (1, knee)], [(0, ceiling), (1, ceiling)]])
-    shade = QuadMesh(corners, transform=axes.get_yaxis_transform(), facecolors="#F5F5F5", zorder=0)
-    axes.add_collection(shade, autolim=False)
-    return "compressed in the shade"
+    axes.set_ylim(bottom - 0.03 * (top - bottom), top + 0.06 * (top - bottom))
 
 
 def short(value: float) -> str:

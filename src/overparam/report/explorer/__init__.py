@@ -1,0 +1,1 @@
+"""The explorer: a page of sliders over values that `theory`, `spectrum` and `measure` have computed."""
