@@ -12,10 +12,19 @@ from benchmarks.harness import case, command, synthetic_table
 def commands():
     """wall time and peak memory, start-up included"""
     command("--help", "0.3 s")
-    command("curve", "10 s, 1 GB")
+    command("curve", "3 s, 1 GB")
     for words in ("curve diabetes", "spectrum", "report diabetes"):
         command(words)
     command("reproduce --quick", "60 s")
+
+
+@case
+def curve_options():
+    """`curve` with each other kind of student, and the explorer's page"""
+    options = ("--student linear", "--student neural-tangent", "--student kernel", "--members 4", "--ridge best")
+    for option in (*options, "--training-time 1,100", "--labels sign"):
+        command(f"curve {option}")
+    command("explore --out explorer.html")
 
 
 @case
@@ -34,4 +43,4 @@ def report_sizes():
 @case
 def all_figures():
     """every figure at the papers' size"""
-    command("reproduce", "600 s")
+    command("reproduce", "240 s")

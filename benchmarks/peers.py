@@ -30,9 +30,9 @@ def mlxtend():
         return op.measure(op.RandomFeatures(), data, width=widths, ridge=RIDGES, rounds=rounds, workers=workers)
 
     ours(2)
-    compare("3,840 fits to 512 rows, on all cores", timed(lambda: ours(2))[0], len(RIDGES) * timed(one_ridge)[0], "50×")
+    compare("3,840 fits to 512 rows, on all cores", timed(lambda: ours(2))[0], len(RIDGES) * timed(one_ridge)[0])
     with threadpool_limits(1):
-        compare("the same on one thread", timed(lambda: ours(1))[0], len(RIDGES) * timed(one_ridge)[0])
+        compare("the same on one thread", timed(lambda: ours(1))[0], len(RIDGES) * timed(one_ridge)[0], "100×")
 
 
 @case

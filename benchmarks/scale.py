@@ -2,9 +2,6 @@
 
 import tracemalloc
 
-import numpy as np
-from threadpoolctl import threadpool_limits
-
 import overparam as op
 from benchmarks.harness import case, compare, report, seconds, synthetic_table, timed
 
@@ -26,30 +23,6 @@ def workers():
         job(rounds=4, workers=2)
         one, two = (timed(lambda n=n, job=job, r=rounds: job(rounds=r, workers=n))[0] for n in (1, 2))
         compare(name, two, one, target)
-
-
-@case
-def arithmetic():
-    """the engine's rate on one thread, as a share of this machine's matrix multiplication"""
-    matrix = np.random.default_rng(0).standard_normal((1500, 1500))
-    with threadpool_limits(1):
-        rate = 2 * 1500**3 / timed(lambda: matrix @ matrix, repeats=3)[0]
-        report("matrix multiplication", f"{rate / 1e9:.0f} GFLOP/s")
-        for samples, features, width in ((512, 128, 4096), (2048, 512, 8192)):
-            elapsed, _ = timed(
-                lambda m=samples, f=features, w=width: op.measure(
-                    RELU, TEACHER, samples=m, features=f, width=w, rounds=2, workers=1
-                ),
-                2,
-            )
-            tests = columns = 256  # features, Gram matrix, cross kernel, factor, solves and predictions, for 4 fits
-            each = samples * (
-                width * (2 * features + samples + 2 * tests) + samples**2 / 3 + 2 * columns * (samples + tests)
-            )
-            report(
-                f"samples {samples:,}, width {width:,}",
-                f"{(4 * each + 4 * tests * features * width) / elapsed / rate:.0%}",
-            )
 
 
 @case

@@ -22,9 +22,9 @@ from overparam.problem.grid import distinct_combinations
 from overparam.problem.quantities import GROUPS, quantity
 from overparam.problem.status import Status, worst
 from overparam.problem.streams import Stream
-from overparam.sources.source import Question, Source, Term
+from overparam.sources.source import ENOUGH_ROUNDS, Question, Source, Term
 from overparam.students.arguments import describe
-from overparam.students.student import ENOUGH_ROUNDS, NO_ERROR_OF_ERROR
+from overparam.students.student import NO_ERROR_OF_ERROR
 
 
 @dataclass(frozen=True)
@@ -93,12 +93,17 @@ class Measurement:
         found = {name: estimate(name, [term]) for name in ledger.names if quantity(name).is_reported}
         if (rounding := experiment.fitter.rounding()).any():
             found = {name: with_rounding(one, rounding) for name, one in found.items()}
-        if self._stopping.rounds is None and experiment.fitter.fewest_rounds < ENOUGH_ROUNDS:
-            found = {name: widened_for_few_rounds(one, ledger.rounds) for name, one in found.items()}
+        found = {name: self._widened(one, term) for name, one in found.items()}
         for name, (where, values) in experiment.fitter.exact_values(ledger.means).items():
             rest = found.get(name, Estimates(zeros, zeros, zeros))
             found[name] = Estimates(np.where(where, values, rest.value), *np.where(where, 0, [rest.se, rest.mc_se]))
         return found
+
+    def _widened(self, found: Estimates, term: Term) -> Estimates:
+        """The stopping rule answers for the few rounds that it may choose. A user's own get plain errors."""
+        if self._stopping.rounds is not None or term.sampler.fewest_rounds == ENOUGH_ROUNDS:
+            return found
+        return widened_for_few_rounds(found, term.ledger.rounds[term.points])
 
     def _parameter_counts(self) -> dict[str, Array]:
         entrants = self.plan.entrants
@@ -146,7 +151,7 @@ class Measurement:
             if (
                 np.array_equal(rounds[0], rounds[1]) and rounds[0].min() >= self._fewest_rounds
             ):  # as they are unless the run was cut short
-                columns[:, pairs] = list(vars(estimate(name, terms)).values())
+                columns[:, pairs] = list(vars(self._widened(estimate(name, terms), terms[0])).values())
         return Estimates(*columns)
 
     def term(self, points: Array, factor: Array | float) -> Term:

@@ -15,7 +15,8 @@ from overparam.errors import InputError, whole_number
 from overparam.experiments.experiment import Experiment
 from overparam.experiments.ledger import Ledger
 from overparam.numerics import Array
-from overparam.students.student import ENOUGH_ROUNDS, FEWEST_ROUNDS, NO_VARIANCE
+from overparam.sources.source import ENOUGH_ROUNDS, FEWEST_ROUNDS
+from overparam.students.student import NO_VARIANCE
 
 FOR_CURVE = "curve"
 """The `rtol` that asks for as much precision as a curve needs: most where the error is least."""
@@ -56,7 +57,7 @@ class Stopping:
     def fewest_rounds(self, experiment: Experiment) -> int:
         """A table's errors allow for few rounds in any case, but they are steadier with more."""
         is_rough = self.rtol == FOR_CURVE and experiment.sampler.is_finite
-        return FEWEST_ROUNDS if is_rough else experiment.fitter.fewest_rounds
+        return FEWEST_ROUNDS if is_rough else experiment.sampler.fewest_rounds
 
     def most_rounds(self, experiment: Experiment) -> Array:
         """By default, few go where no number of them would do."""

@@ -7,8 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from overparam.numerics import Array
-from overparam.sources.source import Term
-from overparam.students.student import ENOUGH_ROUNDS
+from overparam.sources.source import ENOUGH_ROUNDS, Term
 
 _TWO_ERRORS = 0.97725  # of a normal distribution lies below two standard deviations
 _MOST_SKEWNESS = 0.62  # past this the expansion below asks for more than ten squared normals are found to need

@@ -62,7 +62,7 @@ class Logistic:
             return bool(np.all(self._signs * logits > 0))
         return bool(np.all(np.vecdot(self._labels.T, logits.T) > np.where(self._labels, -np.inf, logits).max(axis=0)))
 
-    def solve(self, ridge: float, starts: list[Array]) -> Solved:
+    def solve(self, ridge: float, starts: list[Array], tolerance: float = _TOLERANCE) -> Solved:
         """From the best of these coefficients, or from zero."""
         tried = [(one, one @ self.features) for one in starts or [np.zeros((self.logit_count, len(self.features)))]]
         values = [self.objective(*one, ridge) for one in tried]
@@ -77,14 +77,14 @@ class Logistic:
             change = step @ self.features
             decrement, length = np.vdot(step, gradient), 1.0
             progress = decrement / (value + 1e-3 * min(ridge, 1))  # with one class, an intercept takes the loss to 0
-            while progress > _TOLERANCE and length > 1e-12:  # Armijo's rule
+            while progress > tolerance and length > 1e-12:  # Armijo's rule
                 lower = self.objective(coefficients - length * step, logits - length * change, ridge)
                 if lower <= value - 0.05 * length * decrement:
                     value = lower
                     break
                 length /= 2
             coefficients, logits = coefficients - length * step, logits - length * change
-            if not progress > _TOLERANCE or length <= 1e-12:
+            if not progress > tolerance or length <= 1e-12:
                 # Where only some rows can be separated the loss settles, while each step still adds 1 to their logits.
                 return Solved(coefficients, logits, runs_off=not ridge and abs(change).max() > 0.3)
         raise ConvergenceError(f"The logistic fit did not converge at ridge={ridge:g}. Try a larger one.")

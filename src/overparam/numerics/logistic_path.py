@@ -10,6 +10,7 @@ from overparam.numerics.logistic import Logistic, Solved, probabilities
 from overparam.numerics.regression import Fits, Regression
 
 _FOLDS = 5
+_ROUGH = 1e-4  # a tolerance for the fits that only choose among ridges a factor of 3 apart
 _CANDIDATES = 10 ** np.arange(4, -5.1, -0.5)
 """Ridges that cross-validation tries, over the mean ‖z‖², from the largest down until the loss has risen twice."""
 
@@ -80,7 +81,7 @@ class LogisticPath:
         size = np.sum(features[: len(features) - self._intercept] ** 2) / rows * weights.mean() or 1.0
         starts, losses = [list[Array]() for _ in kept], list[float]()
         for ridge in size * _CANDIDATES:
-            fits = [problem.solve(ridge, start) for problem, start in zip(problems, starts, strict=True)]
+            fits = [problem.solve(ridge, start, _ROUGH) for problem, start in zip(problems, starts, strict=True)]
             starts = [[fit.coefficients] for fit in fits]
             losses.append(
                 sum(width.problem.losses(fit.logits) @ (weights * ~own) for fit, own in zip(fits, kept, strict=True))

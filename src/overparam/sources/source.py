@@ -24,6 +24,12 @@ if TYPE_CHECKING:  # a worker process need not load xarray
 
 LOSSES = ("squared", "log")
 
+ENOUGH_ROUNDS = 20
+"""With fewer, two plain standard errors would cover the truth less than 94% of the time."""
+
+FEWEST_ROUNDS = 6
+"""Where Student's t makes up for that. It widens an error by a third here, and by ever more below."""
+
 
 @dataclass(frozen=True)
 class Question:
@@ -103,6 +109,7 @@ class Sampler(ABC):
         is_quadratic: Whether the errors are quadratic in the fits, with signal and noise in separate columns.
         can_stack: Whether it has `draw_stack`, and is asked for nothing but the errors and the weights' norm.
         input_power: The mean ‖x‖².
+        fewest_rounds: For a point that is far more precise than was asked for.
         steady_rounds: If one round scatters little beside the error that no round shrinks, how many are enough.
         is_finite: Whether the rows are those of one table, so that results have a sampling error.
     """
@@ -118,6 +125,7 @@ class Sampler(ABC):
     sphere = False
     is_isotropic = is_quadratic = can_stack = False
     input_power = 1.0
+    fewest_rounds = ENOUGH_ROUNDS
     steady_rounds: int | None = None
     is_finite = False
 

@@ -45,6 +45,11 @@ class LogisticFitter(RidgeFitter):
         """A ridge bounds the loss, so it has no rare fits that rule its mean."""
         return np.full(len(self.ridges), np.inf)
 
+    @property
+    def suits_threads(self) -> bool:
+        """Newton's steps are many and small."""
+        return False
+
     def affordable_rounds(self) -> Array:
         """A round has one column of labels, where least squares has hundreds, so it scatters more."""
         return np.maximum(super().affordable_rounds(), _FEWEST_AFFORDABLE)

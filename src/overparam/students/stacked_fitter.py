@@ -21,7 +21,7 @@ from overparam.sources.teacher.scores import teacher_errors
 from overparam.students.feature_maps import FeatureMap
 from overparam.students.ridge_fitter import RidgeFitter
 from overparam.students.ridge_paths import fit_round
-from overparam.students.student import FEWEST_ROUNDS, NO_ERROR_OF_ERROR, NO_VARIANCE, Answer, Assignment
+from overparam.students.student import NO_ERROR_OF_ERROR, NO_VARIANCE, Answer, Assignment
 
 QUANTITIES = ("train", "test", "bias2", "variance", "weight_norm2")
 
@@ -141,11 +141,6 @@ class StackedFitter(RidgeFitter):
         batches = fit_round(layers.one_of(draw, self.draws), one, ridges_at, False, False, False)
         found = [teacher_errors(one.test.labels, stack.parts, [fits])[0] for _, _, fits, _ in batches]
         return np.concatenate([np.stack([batch[name] for name in QUANTITIES], axis=1) for batch in found])
-
-    @property
-    def fewest_rounds(self) -> int:
-        """A round that scatters little is a mean of many small terms, and so is close to normal."""
-        return FEWEST_ROUNDS
 
     def repeats(self) -> Array:
         """A second draw that is made anyway holds the narrower students' Gram matrices, so they are fitted too."""

@@ -25,12 +25,6 @@ NO_VARIANCE, NO_ERROR_OF_ERROR = 3, 7
 """Within 3 rows of the interpolation threshold the test error has no finite variance, and within 7 its standard error
 has none: the moments of an inverse Wishart matrix run out there."""
 
-ENOUGH_ROUNDS = 20
-"""With fewer, two plain standard errors would cover the truth less than 94% of the time."""
-
-FEWEST_ROUNDS = 6
-"""Where Student's t makes up for that. It widens an error by a third here, and by ever more below."""
-
 _WORK_A_POINT = 8e10  # operations: a few seconds of one core
 
 
@@ -276,11 +270,6 @@ class Fitter(ABC):
     def rounds_together(self) -> int:
         """How many rounds it is quicker to run at once than one by one."""
         return 1
-
-    @property
-    def fewest_rounds(self) -> int:
-        """For a point that is far more precise than was asked for."""
-        return ENOUGH_ROUNDS
 
     @property
     def suits_threads(self) -> bool:

@@ -13,7 +13,7 @@ import xarray as xr
 
 import overparam as op
 from overparam.numerics import Array
-from overparam.students.student import FEWEST_ROUNDS
+from overparam.sources.source import FEWEST_ROUNDS
 
 Stops = Mapping[str, list[Any]]
 

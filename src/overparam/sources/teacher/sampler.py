@@ -9,7 +9,7 @@ from overparam.problem.quantities import quantity
 from overparam.problem.rounds import Draw, Evidence, Predictions, Stack
 from overparam.problem.status import Status
 from overparam.problem.streams import Stream
-from overparam.sources.source import Question, Sampler, Term
+from overparam.sources.source import FEWEST_ROUNDS, Question, Sampler, Term
 from overparam.sources.teacher.draws import TeacherDraws
 from overparam.sources.teacher.scores import errors_and_splits
 from overparam.sources.teacher.tails import label_skewness
@@ -23,17 +23,19 @@ _MOST_SKEWNESS = 0.5
 
 
 class TeacherSampler(Sampler):
-    """`powers` (points, 2) holds each point's signal and noise."""
+    """`powers` (points, 2) holds each point's signal and noise. A checkpoint with earlier draws goes on as it began."""
 
     def __init__(
-        self, teacher: "Teacher", draws: TeacherDraws, powers: Array, question: Question, may_stack: bool
+        self, teacher: "Teacher", draws: TeacherDraws, powers: Array, question: Question, has_earlier_draws: bool
     ) -> None:
         self._draws, self._powers, self.question = draws, powers, question
         self.samples, self.features, self.sphere = draws.samples, draws.features, draws.sphere
         self.sets, self.tests, self.columns = draws.sets, draws.tests, draws.columns
         self.is_isotropic = teacher.is_uniform and not (self.sphere or teacher.is_shifted or teacher.function.mu_star)
         self.is_quadratic = draws.mixture is None
-        self.can_stack = may_stack and self.is_quadratic and not question.include
+        if not has_earlier_draws:
+            self.can_stack = self.is_quadratic and not question.include
+            self.fewest_rounds = FEWEST_ROUNDS  # a round that scatters little is a mean of many terms, so near normal
         shares = np.prod(teacher.columns(self.features), axis=0)  # of each column in the signal
         self._dimension = 1 / np.sum(shares**2)
         self._skewness = label_skewness(teacher.function, self._dimension) if teacher.function.mu_star else 0.0

@@ -171,7 +171,7 @@ class Teacher(Source):
             if mixed[first]:
                 mixture = Mixture(signal[first], noise[first], demands.problems, splits_variance(question.include))
             draws = TeacherDraws(self, int(samples[first]), int(features[first]), mixture, int(seen[first]) or None)
-            yield where, TeacherSampler(self, draws, powers[where], question, demands.draws_format not in (1, 2))
+            yield where, TeacherSampler(self, draws, powers[where], question, demands.draws_format in (1, 2))
 
     def one_draw(self, point: Mapping[str, Any], stream: Stream, tests: int) -> tuple[Draw, Array | float]:
         draws = TeacherDraws(self, point["samples"], point["features"], Mixture(point["signal"], point["noise"]))
