@@ -78,10 +78,10 @@ def test_more_precision_reuses_the_rounds(tmp_path, rounds_run):
     def run(**options):
         return op.measure(RELU, data, samples=40, width=[8, 100], ridge="best", workers=1, **options)
 
-    run(rtol=0.04, checkpoint=tmp_path / "run.db")
-    resumed = run(rtol=0.02, checkpoint=tmp_path / "run.db")
+    run(rtol=0.08, checkpoint=tmp_path / "run.db")
+    resumed = run(rtol=0.04, checkpoint=tmp_path / "run.db")
     in_two_calls = sum(rounds_run)
-    xr.testing.assert_allclose(resumed, run(rtol=0.02), rtol=1e-9)
+    xr.testing.assert_allclose(resumed, run(rtol=0.04), rtol=1e-9)
     assert sum(rounds_run) == 2 * in_two_calls
 
 
@@ -237,7 +237,7 @@ def test_a_stored_checkpoint_gives_its_result_and_takes_more_rounds(name, tmp_pa
     more, fresh = again(rounds=12), again(rounds=40, checkpoint=None)
     assert (more.rounds == 12).all()
     assert_within_errors(more, "test", fresh.test)
-    ratio = more.test_se / again(rounds=40).test_se  # a fresh run has other draws, which may scatter less
+    ratio = more.test_se / again(rounds=24).test_se  # a fresh run has other draws, which may scatter less
     assert (ratio.clip(0.5, 3) == ratio).all()
     xr.testing.assert_identical(again(rounds=12), more)
     assert_same_rounds(again(), held)

@@ -66,7 +66,7 @@ def test_it_has_the_peak_where_the_quadratic_terms_are_learned():
 @pytest.mark.parametrize("width", [56, 72])
 def test_rare_fits_near_the_threshold_are_counted(width):
     sizes = {"samples": 64, "features": 40, "width": width}
-    measured = op.measure(RELU, op.Teacher(), **sizes, rounds=300, workers=1)
+    measured = op.measure(RELU, op.Teacher(), **sizes, rounds=40, workers=1)  # of eight draws each
     exact = finite(RELU, op.Teacher(), **sizes)
     assert measured.test_se < 0.01 * measured.test  # without them the theory is an eighth too low
     for name in ("test", "weight_norm2"):

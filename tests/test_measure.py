@@ -32,7 +32,7 @@ def test_measure_agrees_with_the_exact_formulas(inputs):
         samples=32,
         features=150,
         width=widths,
-        rounds=300,
+        rounds=60 if inputs else 300,  # a round of full matrices is a stack of eight
     )
     for width in widths:
         test, bias2 = exact_linear(32, 150, width, result.signal, result.noise)

@@ -101,18 +101,18 @@ ILL_CONDITIONED = {
 @pytest.mark.parametrize("name", ILL_CONDITIONED)
 def test_float32_is_kept_only_where_its_error_is_far_under_the_scatter(name):
     """Its errors must be lost in the scatter, and must not add up over the 10,000 rounds that a point can get."""
-    (activation, teacher, features), draws = ILL_CONDITIONED[name], 12
+    activation, teacher, features = ILL_CONDITIONED[name]
     student, found, exact = op.RandomFeatures(activation), [], []
-    for seed in range(draws):
+    for seed in range(3):
         sizes = {"samples": 140, "features": features, "width": [16, 130, 150, 500], "ridge": [0, 1e-5, 1e6]}
         fitter, arguments = one_stack(student, teacher, seed, **sizes)
         with np.errstate(all="ignore"):
-            found.append(fitter.trusted_errors(*arguments)[0])
+            found.extend(fitter.trusted_errors(*arguments))
             share, fitter._tries_float32[:] = fitter.rounding()[arguments[2], None, None], False
-            exact.append(fitter.trusted_errors(*arguments)[0])
+            exact.extend(fitter.trusted_errors(*arguments))
     errors, scatter, stated = np.subtract(found, exact), np.std(exact, axis=0), share * np.abs(exact).mean(axis=0)
     assert np.all(np.sqrt(np.mean(errors**2, axis=0)) <= scatter / 20 + stated)
-    assert np.all(np.abs(errors.mean(axis=0)) <= scatter / 300 + stated + 4 * errors.std(axis=0) / draws**0.5)
+    assert np.all(np.abs(errors.mean(axis=0)) <= scatter / 300 + stated + 4 * errors.std(axis=0) / len(errors) ** 0.5)
     if name == "as in the paper":
         assert np.mean(errors[:, :, 1] != 0) > 0.8  # so float32 was kept
 

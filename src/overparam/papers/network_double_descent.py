@@ -87,7 +87,7 @@ def make(effort: Effort) -> Reproduction:
         ),
         own("The minima are true ones: no gradient, and no direction down.", settled),
         own(
-            "Its minima are sharpest near the threshold.",
+            "A network's minima are sharpest near the threshold.",
             judged(lambda: peaks_near(typical.largest_eigenvalue, [threshold])),
         ),
     ]

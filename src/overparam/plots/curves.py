@@ -138,7 +138,7 @@ class _Panel:
             self.key["the limit of large sizes"] = Line2D([], [], color=style.GREY, **_ASIDE)
         else:
             self._draw_line(place, value, error, trusted, colour)
-            if trusted.any() and made_by:
+            if made_by and np.any(trusted & (place != np.inf)):
                 theory = {True: _FINITE, False: _LIMIT}.get(made_by.get("finite", ""), "theory")
                 self.key["forecast ± 2 standard errors" if "pilot" in made_by else theory] = Line2D(
                     [], [], color=style.GREY
