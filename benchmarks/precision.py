@@ -42,7 +42,7 @@ def precision():
 
 @case
 def precision_other_sizes():
-    """the same at sizes that nothing was tuned to"""
+    """the same at other sizes"""
     for samples, features in ((100, 40), (300, 50), (400, 250), (700, 100)):
         time_by_variance("relu", "linear", features, "1,000×, 300×", samples)
 

@@ -18,6 +18,7 @@ from overparam.experiments.measurement import Measurement
 from overparam.experiments.results import Study
 from overparam.plots.series import swept
 from overparam.problem.quantities import quantity
+from overparam.problem.status import OF_THE_SPLIT, Status
 from overparam.students.ridge import USUAL_WIDTH
 from overparam.students.student import Student
 from overparam.verbs.options import parse_settings
@@ -83,7 +84,7 @@ def _against_the_best(measurement: Measurement, name: str, rivals: xr.Dataset, b
     names, found, is_loss = rivals.student.values, rivals[name].values, quantity(name).is_loss
     ratios = found[best] / np.where(found > 0, found, np.inf) if is_loss else np.ones(len(found))
     errors = measurement.difference(name, np.full(len(found), rivals.number[best]), rivals.number.values, ratios).se
-    doubts = [status not in ("ok", "capped", "no_disjoint_sets", "few_fits") for status in rivals.status.values]
+    doubts = [Status[status] not in (Status.ok, Status.capped, *OF_THE_SPLIT) for status in rivals.status.values]
     for other in np.argsort(np.abs(found - found[best]), kind="stable"):
         if other == best:
             continue

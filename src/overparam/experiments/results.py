@@ -14,7 +14,7 @@ from overparam.numerics import Array
 from overparam.problem.grid import Grid
 from overparam.problem.results import build_result
 from overparam.problem.ridges import BEST
-from overparam.problem.status import Status, status_names
+from overparam.problem.status import OF_THE_SPLIT, Status, status_names
 from overparam.sources.source import Question, Source
 
 
@@ -93,9 +93,7 @@ class Study:
                 variables |= {label: found.value, f"{label}_se": found.se}
                 if f"{name}_mc_se" in variables:
                     variables[f"{label}_mc_se"] = found.mc_se
-            doubts = np.where(
-                np.isin(status, [Status.no_disjoint_sets, Status.few_fits]), Status.ok, status
-            )  # of the split alone
+            doubts = np.where(np.isin(status, OF_THE_SPLIT), Status.ok, status)
             either = np.maximum(doubts[points], doubts[before]).reshape(grid.shape)
             coordinates["difference_status"] = (tuple(grid.sizes), status_names(either))
             record["against"] = {dim: str(label) for dim, label in self.against.items()}

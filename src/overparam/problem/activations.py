@@ -222,8 +222,8 @@ class Activation:
 
 
 def _as_floats(function: Callable[[Array], Any], h: Array) -> Array:
-    """A user's function is taken to be written for NumPy."""
-    return beside(np.asarray(function(on_host(h)), dtype=float), h)
+    """A user's function is taken to be written for NumPy, and to need float64."""
+    return beside(np.asarray(function(np.asarray(on_host(h), dtype=float)), dtype=float), h)
 
 
 def _elementwise(function: Callable[[Any], Any]) -> Function:

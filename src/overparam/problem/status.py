@@ -27,6 +27,9 @@ class Status(IntEnum):
     beyond_pilot = 12
 
 
+OF_THE_SPLIT = (Status.no_disjoint_sets, Status.few_fits)
+"""These doubt the bias and the variance, and leave the test error and the scores sound."""
+
 DOUBTS = {
     Status.capped: "the rounds ran out before the precision asked for was met; allow more of them.",
     Status.no_disjoint_sets: "too few rows for two disjoint training sets, so there is no bias or variance.",
