@@ -28,7 +28,9 @@ def folder(tmp_path_factory):
 def test_each_figure_is_saved_with_its_numbers_and_claims(folder, name):
     assert (folder / f"{name}.png").read_bytes().startswith(b"\x89PNG")
     assert (folder / f"{name}.pdf").read_bytes().startswith(b"%PDF")
-    assert min(len(pd.read_csv(path)) for path in folder.glob(f"{name}-*.csv")) > 0
+    rows = {path.stem: len(pd.read_csv(path)) for path in folder.glob(f"{name}-*.csv")}
+    assert rows.pop("mei-neural-tangent-kernel", 1) == 1  # the one point at infinite width
+    assert min(rows.values()) > 1
     assert f'id="{name}"' in (folder / "index.html").read_text("utf-8")
 
 

@@ -1,21 +1,19 @@
 """Where rounds run. BLAS has one thread everywhere, so that the result does not depend on the choice."""
 
-import os
-import threading
-import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
 import cloudpickle
-import psutil
 
 from overparam.experiments.experiment import Experiment
+from overparam.experiments.processes import process_pool
+from overparam.numerics.arrays import is_gpu
 from overparam.numerics.memory import keep_freed_memory
 from overparam.numerics.threads import one_thread
 from overparam.problem.rounds import Round
@@ -60,15 +58,13 @@ class Workers:
 
     def _in_processes(self, tasks: Sequence[Task], count: int) -> Iterator[list[Any]]:
         """joblib shares large arrays by memory mapping. It gives up when a worker dies, so then it is started again."""
-        from joblib import Parallel, delayed, parallel_config
+        from joblib import delayed
 
         done = deaths = 0
         while done < len(tasks):
-            with parallel_config("loky", inner_max_num_threads=1, initializer=_end_with, initargs=(os.getpid(),)):
-                parallel = Parallel(count, return_as="generator", batch_size=1)
             try:
                 calls = (delayed(_run)(self._experiments[number], rounds) for number, rounds in tasks[done:])
-                for evidence in parallel(calls):
+                for evidence in process_pool(count, threads=1)(calls):
                     done, deaths = done + 1, 0
                     yield evidence
             except BrokenExecutor as error:
@@ -81,7 +77,7 @@ class Workers:
                     ) from error
 
     def _in_threads(self, tasks: Sequence[Task], count: int) -> Iterator[list[Any]]:
-        if self._device not in (None, "cpu"):
+        if is_gpu(self._device):
             _load_linear_algebra(self._device)
         with ThreadPoolExecutor(count, initializer=_take_own_queue, initargs=(self._device,)) as pool:
             yield from self._on_executor(tasks, pool)
@@ -90,8 +86,11 @@ class Workers:
         """A standard executor cannot keep anything for its workers, nor pickle a lambda. So each task has it all."""
         if isinstance(executor, ThreadPoolExecutor):
             return _in_order(lambda number, rounds: executor.submit(_run, self._experiments[number], rounds), tasks)
-        packed = [cloudpickle.dumps(experiment) for experiment in self._experiments]
-        return _in_order(lambda number, rounds: executor.submit(_run_packed, packed[number], rounds), tasks)
+        return _in_order(lambda number, rounds: executor.submit(_run_packed, self._packed[number], rounds), tasks)
+
+    @cached_property
+    def _packed(self) -> list[bytes]:
+        return [cloudpickle.dumps(experiment) for experiment in self._experiments]
 
     def _on_dask(self, tasks: Sequence[Task], client: Any) -> Iterator[list[Any]]:
         """The experiments are the result of a task, which Dask can make again. Scattered data dies with its worker."""
@@ -131,20 +130,6 @@ def _run_on_cluster(experiments: Sequence[Experiment], number: int, rounds: Sequ
     return _run(experiments[number], rounds)
 
 
-def _end_with(parent: int) -> None:
-    """Make this worker end when the process that started it does, even if that is killed without warning."""
-
-    def watch() -> None:
-        try:
-            process = psutil.Process(parent)
-            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(0.5)
-        finally:
-            os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
 def _load_linear_algebra(device: str) -> None:
     """PyTorch loads it at its first use, and fails if two threads are the first at once (its issue 90613)."""
     import torch
@@ -154,7 +139,7 @@ def _load_linear_algebra(device: str) -> None:
 
 
 def _take_own_queue(device: str | None) -> None:
-    if device not in (None, "cpu"):
+    if is_gpu(device):
         import torch
 
         torch.cuda.set_stream(torch.cuda.Stream(device))

@@ -1,6 +1,6 @@
 """One code path for NumPy arrays and for PyTorch tensors, wherever they live."""
 
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -40,6 +40,11 @@ def on_device(array: Array, device: str | None) -> Any:
     import torch
 
     return torch.tensor(np.ascontiguousarray(array), device=device)
+
+
+def is_gpu(device: str | None) -> TypeGuard[str]:
+    """Of PyTorch's name for a device, or None for NumPy."""
+    return device is not None and device.startswith("cuda")
 
 
 def device_of(array: Any) -> str | None:

@@ -9,6 +9,7 @@ import numpy as np
 import psutil
 
 from overparam.errors import InputError
+from overparam.numerics.arrays import is_gpu
 
 BATCH = 2**23
 """Numbers in one array (64 MB) past which work is done in pieces."""
@@ -22,12 +23,12 @@ _GROUP_FILES = {  # for each version of Linux's control groups: the limit, the u
 
 def free_numbers(device: str | None = None) -> float:
     """How many float64 numbers this process, or this GPU, has room for."""
-    if device and device.startswith("cuda"):
+    if is_gpu(device):
         import torch
 
         cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
         return (torch.cuda.mem_get_info(device)[0] + cached) / 8
-    return max(0, min(psutil.virtual_memory().available, *_room_in_groups(), *_room_under_ulimits(), np.inf)) / 8
+    return max(0, min([psutil.virtual_memory().available, *_room_in_groups(), *_room_under_ulimits()])) / 8
 
 
 def _room_in_groups() -> Iterator[int]:
@@ -67,7 +68,7 @@ def require_room(numbers: float, job: str, advice: str, device: str | None = Non
     """Refuse a `job` that holds more `numbers` at once than there is room for."""
     free = free_numbers(device)
     if numbers > free:
-        place = f" on {device}" if device and device.startswith("cuda") else ""
+        place = f" on {device}" if is_gpu(device) else ""
         needed = f"{8e-9 * numbers:,.1f}" if numbers < 1e15 else f"{8e-9 * numbers:.1e}"
         raise InputError(f"{job} needs about {needed} GB of memory, but {8e-9 * free:,.1f} GB is free{place}. {advice}")
 

@@ -9,6 +9,8 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
+from overparam.numerics.arrays import is_gpu
+
 _TORCH_STATE = threading.RLock()
 
 
@@ -28,7 +30,7 @@ def seeded_torch(seed: int, device: str | None) -> Iterator[None]:
     """Seed PyTorch's global generator and give it one thread, then put both back."""
     import torch
 
-    devices = [torch.device(device).index or 0] if device and device != "cpu" else []
+    devices = [torch.device(device).index or 0] if is_gpu(device) else []
     with _TORCH_STATE, torch.random.fork_rng(devices), torch.enable_grad():
         threads = torch.get_num_threads()
         torch.set_num_threads(1)

@@ -6,14 +6,7 @@ MNIST on request.
 """
 
 import overparam as op
-from overparam.papers.checks import (
-    Claim,
-    above_threshold,
-    below_threshold,
-    double_descent,
-    falls,
-    peaks_at_threshold,
-)
+from overparam.papers.checks import Claim, above_threshold, below_threshold, double_descent, falls, peaks_at_threshold
 from overparam.papers.reproduction import Effort, Reproduction, panels
 from overparam.plots.style import COLOURS
 

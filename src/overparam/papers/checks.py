@@ -54,6 +54,15 @@ def _along(curve: xr.DataArray) -> tuple[str, np.ndarray, np.ndarray]:
     return str(dim), ordered[dim].values, ordered.values
 
 
+def _load(curve: xr.DataArray, dim: str, place: float) -> float:
+    """The capacity over the samples there, which is 1 at the threshold."""
+    return float((curve.capacity / curve.samples).sel({dim: place}))
+
+
+def _is_at_threshold(load: float) -> bool:
+    return 0.8 <= load <= 1.25
+
+
 def below_threshold(result: xr.Dataset) -> xr.Dataset:
     return result.where(result.capacity < result.samples, drop=True)
 
@@ -69,9 +78,9 @@ def peaks_at_threshold(curve: xr.DataArray) -> Finding:
     if not len(summits):
         return Finding(False, f"{curve.name} has no peak")
     top = summits[np.argmax(values[summits])]
-    load = float((curve.capacity / curve.samples).sel({dim: places[top]}))
+    load = _load(curve, dim, places[top])
     before, after = values[:top].min(), values[top + 1 :].min()
-    holds = bool(0.8 <= load <= 1.25 and values[top] >= 1.25 * max(before, after))
+    holds = bool(_is_at_threshold(load) and values[top] >= 1.25 * max(before, after))
     dips = f"between lows of {before:.3g} and {after:.3g}"
     return Finding(holds, f"{curve.name} peaks at {values[top]:.3g}, at {load:.3g} × the threshold, {dips}")
 
@@ -80,9 +89,9 @@ def dips_at_threshold(curve: xr.DataArray) -> Finding:
     """The least value is within a fifth of the threshold, and under half of the highest on each side of it."""
     dim, places, values = _along(curve)
     least = int(np.argmin(values))
-    load = float((curve.capacity / curve.samples).sel({dim: places[least]}))
+    load = _load(curve, dim, places[least])
     before, after = values[: least + 1].max(), values[least:].max()
-    holds = bool(0.8 <= load <= 1.25 and values[least] < min(before, after) / 2)
+    holds = bool(_is_at_threshold(load) and values[least] < min(before, after) / 2)
     highs = f"between highs of {before:.3g} and {after:.3g}"
     return Finding(holds, f"{curve.name} is least, {values[least]:.3g}, at {load:.3g} × the threshold, {highs}")
 

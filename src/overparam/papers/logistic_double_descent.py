@@ -9,13 +9,7 @@ import numpy as np
 
 import overparam as op
 from overparam.papers.agreement import LIMIT_TERM, follows
-from overparam.papers.checks import (
-    above_threshold,
-    below_threshold,
-    own,
-    peaks_at_threshold,
-    within,
-)
+from overparam.papers.checks import above_threshold, below_threshold, own, peaks_at_threshold, within
 from overparam.papers.reproduction import Effort, Reproduction, panels
 
 

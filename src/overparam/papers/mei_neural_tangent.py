@@ -9,12 +9,7 @@ import xarray as xr
 
 import overparam as op
 from overparam.papers.agreement import ERRORS, finite_size_gap, follows
-from overparam.papers.checks import (
-    Claim,
-    above_threshold,
-    falls,
-    peaks_at_threshold,
-)
+from overparam.papers.checks import Claim, above_threshold, falls, peaks_at_threshold
 from overparam.papers.reproduction import Effort, Reproduction, panels
 
 NOTE = (

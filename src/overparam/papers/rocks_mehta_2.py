@@ -6,15 +6,7 @@ sizes. Linear teacher, signal 10 times the noise, ridge 10⁻⁶; the labels hav
 
 import overparam as op
 from overparam.papers.agreement import follows
-from overparam.papers.checks import (
-    Claim,
-    above_threshold,
-    below_threshold,
-    falls,
-    least_at,
-    rises,
-    within,
-)
+from overparam.papers.checks import Claim, above_threshold, below_threshold, falls, least_at, rises, within
 from overparam.papers.reproduction import Effort, Reproduction, panels, unit_teacher
 
 SOURCE = "Rocks and Mehta, I.3"

@@ -9,14 +9,7 @@ import xarray as xr
 
 import overparam as op
 from overparam.papers.agreement import follows, limit_at_these_sizes
-from overparam.papers.checks import (
-    Claim,
-    above_threshold,
-    below_threshold,
-    falls,
-    rises,
-    within,
-)
+from overparam.papers.checks import Claim, above_threshold, below_threshold, falls, rises, within
 from overparam.papers.reproduction import Effort, Reproduction, panels, unit_teacher
 
 SOURCE = "Rocks and Mehta, I.3"

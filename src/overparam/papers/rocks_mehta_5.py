@@ -6,12 +6,7 @@ labels have variance 1.
 """
 
 import overparam as op
-from overparam.papers.checks import (
-    Claim,
-    below_threshold,
-    peaks_at_threshold,
-    within,
-)
+from overparam.papers.checks import Claim, below_threshold, peaks_at_threshold, within
 from overparam.papers.reproduction import Effort, Reproduction, panels, scatter_numbers, unit_teacher
 
 NOTE = (

@@ -6,14 +6,7 @@ that of the residuals to the noise; and κ, that of the coefficients' errors to 
 
 import overparam as op
 from overparam.papers.agreement import LIMIT_TERM, follows
-from overparam.papers.checks import (
-    Claim,
-    above_threshold,
-    below_threshold,
-    falls,
-    peaks_at_threshold,
-    within,
-)
+from overparam.papers.checks import Claim, above_threshold, below_threshold, falls, peaks_at_threshold, within
 from overparam.papers.reproduction import Effort, Reproduction, panels, unit_teacher
 
 

@@ -6,13 +6,7 @@ noise, ridge 10⁻⁶.
 """
 
 import overparam as op
-from overparam.papers.checks import (
-    Claim,
-    above_threshold,
-    falls,
-    peaks_at_threshold,
-    within,
-)
+from overparam.papers.checks import Claim, above_threshold, falls, peaks_at_threshold, within
 from overparam.papers.reproduction import Effort, Reproduction, panels, unit_teacher
 
 

@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 from overparam import __version__
+from overparam.experiments.processes import process_pool
 from overparam.files import replacing
 from overparam.papers import FIGURES
 from overparam.papers.checks import Claim, Finding, Kind
@@ -80,8 +81,8 @@ def make_all(names: Sequence[str], effort: Effort, folder: Path) -> Iterator[Sav
     """Several figures take a process each, so that drawing one overlaps with measuring another."""
     if len(names) == 1 or effort.workers == 1:
         return (make_and_save(name, effort, folder) for name in names)
-    from joblib import Parallel, delayed
+    from joblib import delayed
 
-    parallel = Parallel(effort.workers or -1, return_as="generator_unordered", batch_size=1)
+    parallel = process_pool(effort.workers or -1, "generator_unordered")
     slowest_first = sorted(names, key=lambda name: not name.startswith("network"))
     return parallel(delayed(make_and_save)(name, replace(effort, workers=1), folder) for name in slowest_first)

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from overparam.numerics import Array
-from overparam.numerics.arrays import namespace, on_host
+from overparam.numerics.arrays import is_gpu, namespace, on_host
 from overparam.numerics.eigenbasis import EPSILON
 from overparam.numerics.memory import BATCH
 from overparam.numerics.ridge import CONDITION_LIMIT
@@ -47,16 +47,12 @@ class StackedFitter(RidgeFitter):
     device: str | None
     mirrors: bool
 
-    @property
-    def _is_on_gpu(self) -> bool:
-        return self.device not in (None, "cpu")
-
     @cached_property
     def draws(self) -> int:
         """In a stack. It depends on the sizes alone, so that a seed gives one result on any machine of a kind."""
-        if self._is_on_gpu and not self._has_factor.all():  # these points are fitted one draw at a time
+        if is_gpu(self.device) and not self._has_factor.all():  # these points are fitted one draw at a time
             return 1
-        room, most = (_STACK_ON_GPU, _MOST_ON_GPU) if self._is_on_gpu else (_STACK_ON_HOST, _MOST_ON_HOST)
+        room, most = (_STACK_ON_GPU, _MOST_ON_GPU) if is_gpu(self.device) else (_STACK_ON_HOST, _MOST_ON_HOST)
         sampler, rows = self.sampler, self.sampler.samples + self.sampler.tests
         each = sampler.sets * rows * (sampler.features + sampler.columns + 2 * sampler.samples)
         weights = self._widest(self.widths) * sampler.features

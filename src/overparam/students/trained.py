@@ -10,6 +10,7 @@ import numpy as np
 
 from overparam.errors import InputError
 from overparam.numerics import Array
+from overparam.numerics.arrays import is_gpu
 from overparam.numerics.regression import Fits
 from overparam.problem.ridges import BEST
 from overparam.problem.rounds import Draw, Outcome, Predictions, Sample
@@ -78,7 +79,7 @@ class TrainedStudent(Student):
     ) -> Fitter:
         ridges = grid.flat("ridge")[points] if "ridge" in grid.axes else np.zeros(len(points))
         settings = self.settings(grid, points)
-        together = self.together * (1 if device in (None, "cpu") else _MORE_ON_A_GPU)
+        together = self.together * (_MORE_ON_A_GPU if is_gpu(device) else 1)
         if "steps" not in grid.axes:
             return TrainedFitter(self, sampler, ridges, together, settings, np.arange(len(points)))
         runs = np.unique(np.column_stack([grid.flat("width")[points], ridges]), axis=0, return_inverse=True)[1]

@@ -8,18 +8,18 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from overparam.experiments.processes import process_pool
 from overparam.experiments.progress import progress_bar
 from overparam.files import replacing
 from overparam.plots import style
-from overparam.report.explorer.values import START, STOPS, Key, Stops, block, keys
+from overparam.report.explorer.values import CURVES, START, STOPS, Key, Stops, block, keys
 from overparam.report.pages import render
 
 
 def page(stops: Stops, blocks: dict[str, str] | None) -> str:
     """Without `blocks`, the page fetches them."""
     looks = {
-        name: {"label": style.name_of(name), "colour": style.COLOURS[style.QUANTITY_STYLES[name]]}
-        for name in ("train", "test", "bias2", "variance")
+        name: {"label": style.name_of(name), "colour": style.COLOURS[style.QUANTITY_STYLES[name]]} for name in CURVES
     }
     content = {"stops": stops, "start": START, "looks": looks, "keys": list(map(str, keys(stops))), "blocks": blocks}
     folder = files("overparam.report") / "templates"
@@ -28,10 +28,10 @@ def page(stops: Stops, blocks: dict[str, str] | None) -> str:
 
 
 def write_explorer(path: Path, stops: Stops = STOPS) -> None:
-    from joblib import Parallel, delayed
+    from joblib import delayed
 
     blocks, each = {}, keys(stops)
-    found = Parallel(-1 if len(each) > 8 else 1, return_as="generator")(delayed(_packed)(key, stops) for key in each)
+    found = process_pool(-1 if len(each) > 8 else 1)(delayed(_packed)(key, stops) for key in each)
     with progress_bar("Computing", len(each), time.monotonic()) as advance:
         for key, packed in zip(each, found, strict=True):
             blocks[str(key)] = packed

@@ -51,17 +51,21 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _send_values(self, path: str, query: dict[str, str]) -> None:
         """Only the page's own stops are taken, so no request can ask for much work."""
-        stops = self.server.stops
         try:
             key = self.server.keys[query["key"]]
-            names = ("ratio", "ridge", "noise") if path == "/measure" else ()
-            ratio_ridge_noise = [stops[name][stops[name].index(float(query[name]))] for name in names]
             seed = range(_MOST_SEEDS)[int(query.get("seed", 0))]
+            if path == "/measure":
+                ratio, ridge, noise = (self._stop(name, query[name]) for name in ("ratio", "ridge", "noise"))
         except (LookupError, ValueError):
             self.send_error(HTTPStatus.BAD_REQUEST, "That is no setting of the page")
             return
-        body = self.server.measure(key, *ratio_ridge_noise, seed=seed) if names else self.server.block(key)  # type: ignore[misc]
+        body = self.server.measure(key, ratio, ridge, noise, seed) if path == "/measure" else self.server.block(key)
         self._send(body, "application/json")
+
+    def _stop(self, name: str, text: str) -> float:
+        """The stop of this control that `text` names. It raises `ValueError` if there is none."""
+        stops = self.server.stops[name]
+        return stops[stops.index(float(text))]
 
     def _send(self, body: bytes, kind: str) -> None:
         with suppress(ConnectionError):  # the viewer has left

@@ -29,7 +29,7 @@ STOPS: Stops = {
 
 START = {"ratio": 2, "ridge": 0.0001, "noise": 0.1, "samples": 128, "features": 32, "activation": "relu"}
 
-_CURVES = ("train", "test", "bias2", "variance")
+CURVES = ("train", "test", "bias2", "variance")
 _MEASURED_AHEAD = [0.125, 0.375, 0.75, 1.25, 3, 8]  # ratios
 _DIGITS = 3  # finer than a screen can show
 _FITS, _BINS = 8, 40  # for a histogram of eigenvalues
@@ -57,8 +57,8 @@ def keys(stops: Stops) -> list[Key]:
 
 def block(key: Key, stops: Stops, with_measurement: bool) -> dict[str, Any]:
     """`theory` and `measured` are by ridge, then by noise. `spectra` is by ratio."""
-    problem, sizes = (op.RandomFeatures(key.activation), op.Teacher(noise=stops["noise"])), key.sizes
-    sizes["ridge"] = stops["ridge"]
+    problem = op.RandomFeatures(key.activation), op.Teacher(noise=stops["noise"])
+    sizes: dict[str, Any] = key.sizes | {"ridge": stops["ridge"]}
     near = 1 + np.array([-3, -2, -1, 1, 2, 3]) / 32
     widths = key.widths([*np.geomspace(1 / 8, 8, 37), *near, *stops["ratio"]])
     found: dict[str, Any] = {
@@ -91,7 +91,7 @@ def _by_ridge_and_noise(result: xr.Dataset) -> list[list[dict[str, Any]]]:
 
 def _curves(result: xr.Dataset) -> dict[str, Any]:
     """A point that is `capped` is only less precise than was asked for, which its bar shows."""
-    names = [name for curve in _CURVES for name in (curve, f"{curve}_se") if name in result]
+    names = [name for curve in CURVES for name in (curve, f"{curve}_se") if name in result]
     doubtful = np.flatnonzero(~np.isin(result.status.values, ["ok", "capped"])).tolist()
     return {"width": result.width.values.tolist(), "doubtful": doubtful} | {
         name: _short(result[name].values) for name in names
